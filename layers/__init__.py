@@ -1,0 +1,1 @@
+"""Jobs, layers, frames and the commands that change them."""

@@ -1,0 +1,5 @@
+from layers.models.commands import Command
+from layers.models.dependencies import Dependency, Edge, Recheck
+from layers.models.jobs import Frame, FrameState, Job, Layer
+
+__all__ = ["Command", "Dependency", "Edge", "Frame", "FrameState", "Job", "Layer", "Recheck"]

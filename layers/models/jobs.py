@@ -1,0 +1,154 @@
+from django.db import models
+from django.db.models import Q
+
+from sessions.models import Demand, Grant, Session
+from sessions.models.base import UNCHECKED, text_list
+
+
+class FrameState(models.TextChoices):
+    WAITING = "waiting"
+    DEPEND = "depend"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    DEAD = "dead"
+    EATEN = "eaten"
+
+
+class FrameCounts(models.Model):
+    waiting = models.PositiveIntegerField(default=0, editable=False)
+    depend = models.PositiveIntegerField(default=0, editable=False)
+    running = models.PositiveIntegerField(default=0, editable=False)
+    succeeded = models.PositiveIntegerField(default=0, editable=False)
+    dead = models.PositiveIntegerField(default=0, editable=False)
+    eaten = models.PositiveIntegerField(default=0, editable=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {state: getattr(self, state) for state in FrameState.values}
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+
+class Job(FrameCounts):
+    """Shares its id with its session, which holds its name, owner, pool and priority."""
+
+    class State(models.TextChoices):
+        ACTIVE = "active"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        KILLED = "killed"
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, db_column="id")
+    state = models.CharField(max_length=16, choices=State, default=State.ACTIVE)
+    show = models.CharField(max_length=255, blank=True)
+    shot = models.CharField(max_length=255, blank=True)
+    workdir = models.TextField(blank=True)
+    env = models.JSONField(default=dict, blank=True)
+    metadata = models.JSONField(default=dict, blank=True)
+    max_retries = models.PositiveIntegerField(default=2)
+    auto_eat = models.BooleanField(default=False)
+    fence = models.BooleanField(default=False)
+    idempotency_key = models.CharField(  # noqa: DJ001 (unique, so absent must be NULL)
+        max_length=300, null=True, unique=True, editable=False
+    )
+
+    def __str__(self) -> str:
+        return self.session.name
+
+
+class Layer(FrameCounts):
+    """Shares its id with its demand, which holds its shape, tags, limits and timeouts."""
+
+    class OutputCheck(models.TextChoices):
+        FRESH = "fresh"
+        EXISTS = "exists"
+        OFF = "off"
+
+    demand = models.OneToOneField(Demand, models.CASCADE, primary_key=True, db_column="id")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="layers", db_index=False)
+    name = models.CharField(max_length=255)
+    command = models.JSONField()
+    range = models.TextField()
+    chunk = models.PositiveIntegerField(default=1)
+    env = models.JSONField(default=dict, blank=True)
+    outputs = text_list()
+    output_check = models.CharField(max_length=8, choices=OutputCheck, default=OutputCheck.FRESH)
+    log_rules = models.JSONField(default=list, blank=True)
+    memory_optimizer = models.BooleanField(default=False)
+    peak_memory = models.PositiveBigIntegerField(default=0, editable=False)
+    gated = models.BooleanField(
+        default=False, editable=False, help_text="A dependency holds back the whole layer."
+    )
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["job", "name"], name="layer_names_differ")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """As users see them: behind a gate, the frames stored as waiting are in `depend`."""
+        counts = super().counts
+        if self.gated:
+            counts.update(waiting=0, depend=self.waiting + self.depend)
+        return counts
+
+
+class FrameQuerySet(models.QuerySet["Frame"]):
+    def in_states(self, states: list[str]) -> "FrameQuerySet":
+        """Filter by the state that users see."""
+        matches = Q(state__in=[state for state in states if state != FrameState.WAITING])
+        if FrameState.WAITING in states:
+            matches |= Q(state=FrameState.WAITING, layer__gated=False)
+        if FrameState.DEPEND in states:
+            matches |= Q(state=FrameState.WAITING, layer__gated=True)
+        return self.filter(matches)
+
+
+class Frame(models.Model):
+    """One chunk of a layer, numbered by its first frame. Its id is its grants' unit."""
+
+    layer = models.ForeignKey(Layer, models.DO_NOTHING, related_name="frames", **UNCHECKED)
+    number = models.IntegerField()
+    frames = models.TextField(help_text="The chunk as a range.")
+    position = models.BigIntegerField(help_text="Its place in the layer's dispatch order.")
+    state = models.CharField(max_length=16, choices=FrameState)
+    attempts = models.PositiveIntegerField(db_default=0)
+    retries_used = models.PositiveIntegerField(db_default=0)
+    memory_retries_used = models.PositiveIntegerField(db_default=0)
+    grant = models.ForeignKey(
+        Grant, models.DO_NOTHING, null=True, related_name="+", help_text="The latest.", **UNCHECKED
+    )
+    live = models.BooleanField(db_default=False, help_text="Its latest grant has not ended.")
+    done_by_hand = models.BooleanField(db_default=False)
+    overlapped = models.BooleanField(db_default=False, help_text="May have run twice at once.")
+    changed_at = models.DateTimeField()
+
+    objects = FrameQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["layer", "number"], name="frame_numbers_differ"),
+            models.CheckConstraint(
+                name="frame_runs_in_a_live_grant",
+                condition=Q(state="running", live=True)
+                | Q(state__in=["succeeded", "eaten"])
+                | Q(state__in=["waiting", "depend", "dead"], live=False),
+            ),
+        ]
+        indexes = [models.Index(fields=["layer", "state", "position"], name="frame_queue")]
+
+    def __str__(self) -> str:
+        return f"{self.layer} {self.frames}"
+
+    @property
+    def shown_state(self) -> str:
+        gated = self.state == FrameState.WAITING and self.layer.gated
+        return FrameState.DEPEND if gated else self.state

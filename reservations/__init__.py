@@ -1,0 +1,1 @@
+"""Reservations, their slices, and render partitions."""

@@ -1,0 +1,1 @@
+"""The ledger of grants: hosts, pools, limits, sessions and the scheduler."""

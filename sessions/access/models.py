@@ -1,0 +1,69 @@
+from typing import Any
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.db.models.functions import Now
+
+
+class Role(models.TextChoices):
+    ARTIST = "artist"
+    WRANGLER = "wrangler"
+    ADMIN = "admin"
+
+
+class User(AbstractUser):
+    role = models.CharField(max_length=16, choices=Role, default=Role.ARTIST)
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        # The role is the truth; createsuperuser knows only Django's flags.
+        if self._state.adding and self.is_superuser:
+            self.role = Role.ADMIN
+        self.is_staff = self.is_superuser = self.role == Role.ADMIN
+        super().save(*args, **kwargs)
+
+    @property
+    def is_wrangler(self) -> bool:
+        return self.role in (Role.WRANGLER, Role.ADMIN)
+
+
+class Token(models.Model):
+    """A bearer token. Only its hash is stored."""
+
+    class Kind(models.TextChoices):
+        USER = "user"
+        AGENT = "agent"
+        SIGN_IN = "sign_in"
+
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.USER)
+    name = models.CharField(max_length=255, blank=True)
+    user = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="tokens")
+    job_id = models.BigIntegerField(null=True, blank=True, help_text="Good for this job alone.")
+    created_at = models.DateTimeField(db_default=Now(), editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    def __str__(self) -> str:
+        return self.name or f"{self.kind} token {self.pk}"
+
+
+class AuditEntry(models.Model):
+    """Who did what to what, when, why and from where. Names are copied, to outlive their rows."""
+
+    at = models.DateTimeField(db_default=Now(), db_index=True)
+    user = models.CharField(max_length=255)
+    action = models.CharField(max_length=64)
+    target_type = models.CharField(max_length=32)
+    target_id = models.BigIntegerField(null=True)
+    target_name = models.TextField(blank=True)
+    job_id = models.BigIntegerField(null=True, db_index=True)
+    reason = models.TextField(blank=True)
+    address = models.CharField(max_length=64, blank=True)
+    via = models.CharField(max_length=32)
+    details = models.JSONField(default=dict)
+
+    class Meta:
+        verbose_name_plural = "audit trail"
+
+    def __str__(self) -> str:
+        return f"{self.user} {self.action} {self.target_type} {self.target_name}"

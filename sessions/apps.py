@@ -1,0 +1,7 @@
+from django.apps import AppConfig
+
+
+class SessionsConfig(AppConfig):
+    name = "sessions"
+    label = "farm_sessions"  # "sessions" belongs to django.contrib.sessions.
+    verbose_name = "Resources"

@@ -1,0 +1,22 @@
+"""The ledger's tables. Cores are stored as millicores, memory as bytes, durations as seconds."""
+
+from sessions.models.demands import Demand, Limit, Pool, Session
+from sessions.models.events import Event, Service
+from sessions.models.grants import Cause, Grant, Hold, LogChunk, Report
+from sessions.models.hosts import Host, Presence
+
+__all__ = [
+    "Cause",
+    "Demand",
+    "Event",
+    "Grant",
+    "Hold",
+    "Host",
+    "Limit",
+    "LogChunk",
+    "Pool",
+    "Presence",
+    "Report",
+    "Service",
+    "Session",
+]

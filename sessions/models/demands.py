@@ -1,0 +1,129 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from sessions.access.models import User
+from sessions.models.base import text_list
+
+
+class Pool(models.Model):
+    class Mode(models.TextChoices):
+        FIFO = "fifo"
+        FAIR = "fair"
+        DEADLINE = "deadline"
+
+    name = models.CharField(max_length=255, unique=True)
+    weight = models.FloatField(default=1)
+    min_millicores = models.PositiveBigIntegerField(default=0)
+    max_millicores = models.PositiveBigIntegerField(null=True, blank=True)
+    priority = models.IntegerField(default=0)
+    mode = models.CharField(max_length=16, choices=Mode, default=Mode.FIFO)
+    preemptable = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(name="pool_weight_positive", condition=Q(weight__gt=0)),
+            models.CheckConstraint(
+                name="pool_minimum_within_maximum",
+                condition=Q(min_millicores__lte=models.F("max_millicores")),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Limit(models.Model):
+    """A cap on live grants, or on the hosts that hold them: usually a licence."""
+
+    class Per(models.TextChoices):
+        FRAME = "frame"
+        HOST = "host"
+
+    name = models.CharField(max_length=255, unique=True)
+    maximum = models.PositiveIntegerField()
+    per = models.CharField(max_length=8, choices=Per, default=Per.FRAME)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Session(models.Model):
+    """One owner's account with the scheduler. Its row is the lock on everything under it."""
+
+    class Kind(models.TextChoices):
+        JOB = "job"
+        DRIVER = "driver"
+        RESERVATION = "reservation"
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        SUCCESSFUL = "successful"
+        FAILED = "failed"
+        KILLED = "killed"
+        KILLED_ABORTED = "killed_aborted"
+        TIMED_OUT = "timed_out"
+
+    kind = models.CharField(max_length=16, choices=Kind)
+    name = models.CharField(max_length=255)
+    user = models.ForeignKey(User, models.PROTECT, related_name="farm_sessions")
+    pool = models.ForeignKey(Pool, models.PROTECT, related_name="sessions")
+    priority = models.PositiveSmallIntegerField(default=50)
+    deadline = models.DateTimeField(null=True, blank=True)
+    no_preempt = models.BooleanField(default=False)
+    paused = models.BooleanField(default=False)
+    max_millicores = models.PositiveBigIntegerField(null=True, blank=True)
+    inside = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="tenants",
+        help_text="The session of the reservation that holds all of this one's grants.",
+    )
+    status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING)
+    started_at = models.DateTimeField(db_default=Now())
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], name="session_open", condition=Q(status="running"))]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Demand(models.Model):
+    """A shape and a count. Its `kind` names the provider that owns its units."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="demands")
+    kind = models.CharField(max_length=16)
+    waiting = models.PositiveIntegerField(default=0, help_text="Units that could be granted now.")
+    granted = models.PositiveIntegerField(default=0, help_text="Live grants.")
+    used_millicores = models.PositiveBigIntegerField(default=0)
+    min_millicores = models.PositiveIntegerField(default=1000)
+    max_millicores = models.PositiveIntegerField(null=True, blank=True)
+    threadable = models.BooleanField(default=False)
+    min_memory = models.PositiveBigIntegerField(default=256 * 2**20)
+    min_gpus = models.PositiveIntegerField(default=0)
+    max_gpus = models.PositiveIntegerField(null=True, blank=True)
+    min_gpu_memory = models.PositiveBigIntegerField(default=0)
+    tags = text_list()
+    preferred_hosts = text_list()
+    excluded_hosts = text_list()
+    limits = models.ManyToManyField(Limit, blank=True, related_name="demands")
+    dispatch_order = models.BigIntegerField(default=0)
+    start_after = models.DateTimeField(null=True, blank=True)
+    timeout = models.FloatField(default=0)
+    timeout_llu = models.FloatField(default=0)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["session"],
+                name="demand_active",
+                condition=Q(waiting__gt=0) | Q(granted__gt=0),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pk}"

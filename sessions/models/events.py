@@ -1,0 +1,42 @@
+from django.db import models
+from django.db.models.functions import Now
+
+from sessions.models.base import UNCHECKED
+from sessions.models.demands import Session
+from sessions.models.grants import Grant
+from sessions.models.hosts import Host
+
+
+class Event(models.Model):
+    """Something that the farm itself noticed."""
+
+    at = models.DateTimeField(db_default=Now(), db_index=True)
+    kind = models.CharField(max_length=32)
+    message = models.TextField()
+    host = models.ForeignKey(
+        Host, models.DO_NOTHING, null=True, related_name="events", db_constraint=False
+    )
+    session = models.ForeignKey(
+        Session, models.DO_NOTHING, null=True, related_name="events", db_constraint=False
+    )
+    grant = models.ForeignKey(Grant, models.DO_NOTHING, null=True, related_name="+", **UNCHECKED)
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Service(models.Model):
+    """The heartbeat of a server process."""
+
+    class Kind(models.TextChoices):
+        WEB = "web"
+        SCHEDULER = "scheduler"
+        COMMANDS = "commands"
+
+    name = models.CharField(max_length=300, primary_key=True)
+    kind = models.CharField(max_length=16, choices=Kind)
+    seen_at = models.DateTimeField()
+    since = models.DateTimeField(help_text="When its unbroken run of heartbeats began.")
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,41 @@
+from django.db import models
+from django.db.models.functions import Now
+
+from sessions.access.models import User
+from sessions.models.base import Capacity, text_list
+
+
+class Host(Capacity):
+    class State(models.TextChoices):
+        UP = "up"
+        DOWN = "down"
+
+    name = models.CharField(max_length=255, unique=True)
+    secret_digest = models.CharField(max_length=64, blank=True, editable=False)
+    state = models.CharField(max_length=8, choices=State, default=State.DOWN)
+    locked = models.BooleanField(default=False)
+    lock_reason = models.TextField(blank=True)
+    quarantine_reason = models.TextField(blank=True)
+    tags = text_list()
+    agent_tags = text_list(editable=False, help_text="The tags that its agent last declared.")
+    rack = models.CharField(max_length=255, blank=True)
+    owner = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="hosts")
+    platform = models.CharField(max_length=16, blank=True)
+    agent_version = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField(db_default=Now(), editable=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Presence(models.Model):
+    """A host's last heartbeat. Apart from `Host`, so that heartbeats never wait for the cycle."""
+
+    host = models.OneToOneField(Host, models.CASCADE, primary_key=True, related_name="presence")
+    connection = models.UUIDField(null=True, help_text="Empty while the agent is not connected.")
+    seen_at = models.DateTimeField()
+    trouble = models.TextField(blank=True, help_text="Why its agent takes no new work.")
+    processes = models.JSONField(default=list)  # Of `sessions.protocol.Process`.
+
+    def __str__(self) -> str:
+        return f"presence of host {self.host_id}"

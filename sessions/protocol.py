@@ -1,0 +1,143 @@
+"""The messages of ``/ws/agent/``: one JSON object in each text frame. Imports no Django.
+
+The agent sends `Hello` and receives `Welcome` or `Refusal`. It then sends a `Report` with a
+heartbeat at once, and more reports as things happen; the server sends `Orders`. Each side ignores
+keys that it does not know, so `VERSION` rises only when the two could not work together.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+VERSION = 1
+MAX_MESSAGE_BYTES = 4 * 1024 * 1024
+# The agent keeps this much of a log's start and this much of its end.
+LOG_HEAD_BYTES = 8 * 1024 * 1024
+LOG_TAIL_BYTES = 2 * 1024 * 1024
+
+
+class Hello(TypedDict):
+    type: Literal["hello"]
+    protocol: int
+    version: str
+    name: str
+    secret: str  # Binds the name to one agent's home.
+    platform: str  # linux, macos or windows
+    millicores: int
+    memory: int
+    gpus: int
+    gpu_memory: int  # Of all GPUs together.
+    tags: list[str]
+    rack: str
+
+
+class Welcome(TypedDict):
+    type: Literal["welcome"]
+    heartbeat_interval: float
+    host_timeout: float
+
+
+class Refusal(TypedDict):
+    """Final: connecting again would get the same answer."""
+
+    type: Literal["refusal"]
+    reason: str
+
+
+class LogRule(TypedDict):
+    pattern: str
+    action: Literal["fail", "back_off"]
+    reason: str
+    delay: float  # For back_off: seconds before the layer is tried again.
+
+
+class Timeouts(TypedDict):
+    uuid: str
+    timeout: float  # Seconds; 0 for none.
+    timeout_llu: float
+
+
+class Launch(Timeouts):
+    command: list[str] | str  # A string runs in the host's shell.
+    workdir: str  # Empty for a scratch folder of the agent's.
+    env: dict[str, str]
+    user: str  # The submitter.
+    label: str  # For the agent's own log.
+    millicores: int
+    memory: int
+    gpus: int  # A count: the agent chooses which.
+    outputs: list[str]
+    output_check: Literal["fresh", "exists", "off"]
+    log_rules: list[LogRule]
+    fence: bool
+
+
+class Stop(TypedDict):
+    """Answered with a `Result` even if the agent does not know the grant."""
+
+    uuid: str
+    grace: float  # Seconds between SIGTERM and SIGKILL.
+
+
+class Orders(TypedDict):
+    """Changes to a host's desired grants, numbered from 1 on each connection."""
+
+    type: Literal["orders"]
+    number: int
+    acknowledged: NotRequired[list[str]]  # Results that are committed, and may be forgotten.
+    stop: NotRequired[list[Stop]]
+    hold: NotRequired[list[str]]  # Grants without a process: answer under `held`.
+    launch: NotRequired[list[Launch]]  # One that the agent already knows is ignored.
+    timeouts: NotRequired[list[Timeouts]]
+    heartbeat: NotRequired[int]  # The latest committed heartbeat: it renews the fence's lease.
+
+
+class Output(TypedDict):
+    path: str
+    size: int | None  # None when missing.
+
+
+class Result(TypedDict):
+    uuid: str
+    cause: str  # A value of `sessions.models.Cause`; host_lost when fenced or shut down.
+    diagnostic: str
+    exit_code: int | None  # Negative for a signal.
+    peak_memory: int
+    run_time: float  # Seconds on a monotonic clock.
+    error_line: NotRequired[str]  # The log's line that best explains a failure.
+    back_off: NotRequired[float]  # The delay of the back_off rule that matched.
+    outputs: NotRequired[list[Output]]
+
+
+class LogChunk(TypedDict):
+    """Sending a chunk twice is harmless. A grant's chunks come before its result."""
+
+    uuid: str
+    offset: int
+    data: str  # Base64.
+
+
+class Process(TypedDict):
+    uuid: str
+    memory: int
+    peak_memory: int
+    cores: float  # In use now.
+    run_time: float
+    log_age: float
+    last_line: str
+    tree: list[str]  # The names of its processes, parents first.
+
+
+class Heartbeat(TypedDict):
+    number: int
+    applied: int  # The last `Orders.number` that `processes` and `ended` reflect.
+    processes: list[Process]  # Every launch accepted and not yet ended.
+    ended: list[str]  # Every result not yet acknowledged.
+    trouble: str  # Why the host can take no new work, or empty.
+
+
+class Report(TypedDict):
+    type: Literal["report"]
+    held: NotRequired[list[str]]
+    started: NotRequired[list[str]]  # May be left out for a grant whose result is ready.
+    logs: NotRequired[list[LogChunk]]
+    results: NotRequired[list[Result]]
+    heartbeat: NotRequired[Heartbeat]

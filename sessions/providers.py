@@ -1,0 +1,101 @@
+"""How `layers` and `reservations` plug their work into the ledger, which knows only units."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from sessions.protocol import Launch
+
+T = TypeVar("T")
+
+
+class Granted(NamedTuple):
+    id: int
+    uuid: str
+    kind: str
+    session_id: int
+    demand_id: int
+    unit: int
+    host_id: int
+    millicores: int
+    memory: int
+    gpus: int
+
+
+class Ended(NamedTuple):
+    id: int
+    kind: str
+    session_id: int
+    demand_id: int
+    unit: int
+    host_id: int
+    memory: int
+    cause: str
+    peak_memory: int | None
+    back_off: float | None
+
+
+class QueueHead(NamedTuple):
+    """Where a demand's next unit stands, so that demands which tie can be interleaved."""
+
+    position: int
+    stride: int
+
+
+class Provider:
+    """Owns the units of one kind of demand, and keeps `Demand.waiting` true.
+
+    Each call covers a set in a fixed number of statements. `next_units`, `granted` and `ended`
+    are called with the sessions concerned locked.
+    """
+
+    kind: str
+    launches_at_once = True
+
+    def catch_up(self) -> None:
+        """Do the provider's own work for this cycle, just before the snapshot."""
+
+    def queue_heads(self, demand_ids: Sequence[int]) -> dict[int, QueueHead]:
+        return {}
+
+    def next_units(self, counts: Mapping[int, int]) -> dict[int, list[int]]:
+        """For each demand, that many of its waiting units, in order."""
+        raise NotImplementedError
+
+    def granted(self, grants: Sequence[Granted]) -> None:
+        raise NotImplementedError
+
+    def ended(self, grants: Sequence[Ended]) -> None:
+        raise NotImplementedError
+
+    def launches(self, grants: Sequence[Granted]) -> list[Launch]:
+        """What the agents must run for these grants. Called outside the cycle, without locks."""
+        return []
+
+    def may_adopt(self, unit: int, grant_id: int) -> bool:
+        """Whether a unit still waits, untouched since its grant was lost with its host."""
+        return False
+
+    def overlapped(self, unit: int, grant_id: int) -> None:
+        """The process of a lost grant lived on and was not adopted."""
+
+    def describe(self, demand_id: int, unit: int) -> str:
+        return f"{self.kind} {demand_id}"
+
+    def check(self) -> Iterable[str]:
+        """Recompute what the provider stores, and describe each difference."""
+        return ()
+
+
+registry: dict[str, Provider] = {}
+
+
+def register(provider: Provider) -> None:
+    registry[provider.kind] = provider
+
+
+def by_provider(items: Iterable[T], kind: Callable[[T], str]) -> Iterator[tuple[Provider, list[T]]]:
+    groups: dict[str, list[T]] = defaultdict(list)
+    for item in items:
+        groups[kind(item)].append(item)
+    return ((registry[name], group) for name, group in groups.items())
