@@ -1,0 +1,21 @@
+from typing import cast
+
+from django.http import HttpRequest
+from rest_framework.exceptions import NotAuthenticated
+from rest_framework.request import Request
+
+from sessions.access.actors import Actor
+from sessions.access.models import Token, User
+
+
+def actor_for(request: HttpRequest | Request, via: str) -> Actor:
+    """The signed-in user or the token's holder. Never the farm itself: strangers are refused."""
+    if not request.user.is_authenticated:
+        raise NotAuthenticated
+    token = getattr(request, "auth", None)
+    return Actor(
+        user=cast(User, request.user),
+        via=via,
+        address=request.META.get("REMOTE_ADDR", "")[:64],
+        only_job_id=token.job_id if isinstance(token, Token) else None,
+    )

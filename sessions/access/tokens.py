@@ -1,0 +1,103 @@
+"""Bearer tokens and one-time sign-in links. A secret is shown once; only its hash is kept."""
+
+import hashlib
+import secrets
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from rest_framework.exceptions import NotFound, ValidationError
+
+from sessions.access.actors import Actor
+from sessions.access.models import Token, User
+
+SIGN_IN_LIFETIME = timedelta(days=1)
+
+
+def digest_of(secret: str) -> str:
+    # A secret is 256 random bits, so a fast unsalted hash is enough, and can be indexed.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def live_tokens() -> QuerySet[Token]:
+    """Tokens that are not revoked or expired, and whose user, if they have one, is active."""
+    return Token.objects.filter(
+        Q(expires_at=None) | Q(expires_at__gt=timezone.now()),
+        Q(user=None) | Q(user__is_active=True),
+        revoked_at=None,
+    )
+
+
+def issue_token(
+    user: User | None = None,
+    *,
+    kind: str = Token.Kind.USER,
+    name: str = "",
+    expires_at: datetime | None = None,
+    job_id: int | None = None,
+) -> str:
+    """Store a new token and return its secret."""
+    if user is None and kind != Token.Kind.AGENT:
+        raise ValueError("Only an agent token may have no user.")
+    # The prefix keeps a secret from starting with a dash, and lets scanners recognise it.
+    secret = f"farm_{secrets.token_urlsafe(32)}"
+    Token.objects.create(
+        digest=digest_of(secret),
+        kind=kind,
+        name=name,
+        user=user,
+        expires_at=expires_at,
+        job_id=job_id,
+    )
+    return secret
+
+
+def find_token(secret: str, kind: str) -> Token | None:
+    return live_tokens().select_related("user").filter(digest=digest_of(secret), kind=kind).first()
+
+
+@transaction.atomic
+def create_own_token(
+    *, actor: Actor, name: str = "", expires_at: datetime | None = None
+) -> tuple[Token, str]:
+    """A new token for the actor, and its secret."""
+    user = actor.require_user()
+    if expires_at is not None and expires_at <= timezone.now():
+        raise ValidationError({"expires_at": "That time has already passed."})
+    secret = issue_token(user, name=name, expires_at=expires_at)
+    token = Token.objects.get(digest=digest_of(secret))
+    actor.record("create", token, details={"expires_at": expires_at})
+    return token, secret
+
+
+@transaction.atomic
+def revoke_token(token_id: int, *, actor: Actor) -> None:
+    """Users revoke their own tokens, and admins anyone's. Sockets that hold it are closed."""
+    from sessions.bus import notify
+
+    token = Token.objects.select_for_update().filter(pk=token_id).first()
+    if token is None:
+        raise NotFound(f"There is no token {token_id}.")
+    if actor.user is None or actor.only_job_id is not None or token.user_id != actor.user.pk:
+        actor.require_admin()
+    if token.revoked_at is None:
+        token.revoked_at = timezone.now()
+        token.save(update_fields=["revoked_at"])
+        actor.record("revoke", token)
+        notify(tokens=[token.pk])
+
+
+def sign_in_path(user: User) -> str:
+    """A link that signs this user in, once."""
+    expires_at = timezone.now() + SIGN_IN_LIFETIME
+    return f"/sign-in/{issue_token(user, kind=Token.Kind.SIGN_IN, expires_at=expires_at)}/"
+
+
+def redeem_sign_in(secret: str) -> User | None:
+    token = find_token(secret, Token.Kind.SIGN_IN)
+    if token is None:
+        return None
+    # Of two browsers that race for one link, only one deletes its row.
+    deleted, _ = Token.objects.filter(pk=token.pk).delete()
+    return token.user if deleted else None
