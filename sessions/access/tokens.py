@@ -11,6 +11,7 @@ from rest_framework.exceptions import NotFound, ValidationError
 
 from sessions.access.actors import Actor
 from sessions.access.models import Token, User
+from sessions.bus import notify
 
 SIGN_IN_LIFETIME = timedelta(days=1)
 
@@ -74,8 +75,6 @@ def create_own_token(
 @transaction.atomic
 def revoke_token(token_id: int, *, actor: Actor) -> None:
     """Users revoke their own tokens, and admins anyone's. Sockets that hold it are closed."""
-    from sessions.bus import notify
-
     token = Token.objects.select_for_update().filter(pk=token_id).first()
     if token is None:
         raise NotFound(f"There is no token {token_id}.")

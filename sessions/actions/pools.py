@@ -1,0 +1,63 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from rest_framework.exceptions import ValidationError
+
+from sessions.access.actors import Actor
+from sessions.access.errors import Conflict
+from sessions.actions.rows import assign, lock_row, save_named
+from sessions.bus import notify
+from sessions.models import Pool
+
+DEFAULT_POOL = "default"
+
+
+@transaction.atomic
+def create_pool(settings: Mapping[str, Any], *, actor: Actor, reason: str = "") -> Pool:
+    actor.require_wrangler()
+    pool = Pool(**settings)
+    _save(pool)
+    actor.record("create", pool, reason=reason, details=dict(settings))
+    return pool
+
+
+@transaction.atomic
+def update_pool(
+    pool_id: int, changes: Mapping[str, Any], *, actor: Actor, reason: str = ""
+) -> Pool:
+    actor.require_wrangler()
+    pool = lock_row(Pool, pool_id)
+    if changes.get("name", pool.name) != pool.name:
+        _refuse_for_default(pool, "renamed")
+    assign(pool, changes)
+    _save(pool)
+    actor.record("update", pool, reason=reason, details=dict(changes))
+    return pool
+
+
+@transaction.atomic
+def delete_pool(pool_id: int, *, actor: Actor, reason: str = "") -> None:
+    actor.require_wrangler()
+    pool = lock_row(Pool, pool_id, to_delete=True)
+    _refuse_for_default(pool, "deleted")
+    if session := pool.sessions.order_by("-pk").first():
+        raise Conflict(f"The pool {pool} still holds {session.kind} {session.pk} ({session}).")
+    actor.record("delete", pool, reason=reason)
+    pool.delete()
+    notify(cycle=True)
+
+
+def _refuse_for_default(pool: Pool, done: str) -> None:
+    if pool.name == DEFAULT_POOL:
+        raise Conflict(f"The pool {pool} takes the jobs that name none, and cannot be {done}.")
+
+
+def _save(pool: Pool) -> None:
+    if not pool.weight > 0:
+        raise ValidationError({"weight": "A weight must be above 0."})
+    if pool.max_millicores is not None and pool.min_millicores > pool.max_millicores:
+        least, most = pool.min_millicores / 1000, pool.max_millicores / 1000
+        raise ValidationError({"min_cores": f"min_cores ({least:g}) is above max_cores ({most:g})."})
+    save_named(pool)
+    notify(cycle=True)
