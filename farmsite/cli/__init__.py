@@ -1,0 +1,29 @@
+"""The `farm` command."""
+
+import sys
+from importlib import import_module
+
+from farmsite.cli.errors import CliError
+from farmsite.cli.terminal import note
+
+# Each has a typer `app`, and imports what its commands need only when they run.
+COMMAND_MODULES = ["server", "agent"]
+
+
+def main() -> None:
+    import typer
+
+    app = typer.Typer(
+        help="Run a render farm, send it work and watch it.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in COMMAND_MODULES:
+        app.add_typer(import_module(f"farmsite.cli.{name}").app)
+    try:
+        app(prog_name="farm")
+    except CliError as error:
+        note(f"farm: {error}")
+        sys.exit(1)

@@ -1,0 +1,66 @@
+"""Output in which other people's text stays text. Rich is imported only when it is drawn with."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_STATE_STYLES = {
+    "succeeded": "green",
+    "up": "green",
+    "active": "cyan",
+    "running": "cyan",
+    "paused": "yellow",
+    "locked": "yellow",
+    "eaten": "yellow",
+    "failed": "red",
+    "dead": "red",
+    "down": "red",
+    "killed": "magenta",
+}
+
+
+def printable(text: str) -> str:
+    """Drop colour codes, and spell out any other character that a terminal would obey."""
+    text = _COLOUR_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def note(text: str) -> None:
+    """Tell the person, leaving stdout to the result."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        cells = [printable(str(cell)) for cell in row]
+        table.add_row(
+            *(
+                Text(cell, style=_STATE_STYLES.get(cell, "") if heading == "State" else "")
+                for heading, cell in zip(headings, cells, strict=True)
+            )
+        )
+    # In a pipe, a row stays on one line for grep.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)

@@ -1,0 +1,1 @@
+"""The job file: its syntax, ranges, chunks and tokens. Only its serializers need Django."""

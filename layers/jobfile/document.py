@@ -1,0 +1,149 @@
+"""Reading a job file's bytes into plain data.
+
+YAML scalars stay text for the serializers to judge: a typed loader would read the frame `0010`
+as 8 and the layer `no` as false.
+"""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+MAX_DOCUMENT_BYTES = 10 * 2**20
+MAX_DEPTH = 20
+MAX_VALUES = 300_000
+
+
+class DocumentError(ValueError):
+    """The file cannot be read as a job; the message says where and why."""
+
+
+def load_document(data: bytes) -> dict[str, Any]:
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise DocumentError("A job file is at most 10 MB.")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise DocumentError(f"Line {line}: this is not UTF-8. Save the file as UTF-8.") from None
+    try:
+        document = json.loads(text, object_pairs_hook=_distinct_keys, parse_constant=str)
+    except (ValueError, RecursionError):
+        # Broken JSON comes here too, to be refused with its line.
+        document = _load_yaml(text)
+    if not isinstance(document, dict):
+        raise DocumentError("A job file is a mapping with the keys `name` and `layers`.")
+    return document
+
+
+def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise ValueError("a key appears twice")
+    return mapping
+
+
+def _load_yaml(text: str) -> Any:
+    try:
+        return _Builder(yaml.parse(text, Loader=yaml.CBaseLoader)).document()
+    except yaml.MarkedYAMLError as error:
+        raise DocumentError(_explain(error, text)) from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise DocumentError(f"Line {line}: {error.reason}.") from None
+
+
+def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
+    line = error.problem_mark.line if error.problem_mark else 0
+    message = f"Line {line + 1}: {error.problem}"
+    if error.context and error.context_mark and error.context_mark.line != line:
+        message += f" ({error.context} from line {error.context_mark.line + 1})"
+    source = "".join(text.splitlines()[line : line + 1])
+    if "\t" in source.removesuffix(source.lstrip()):
+        return f"{message}. Indent with spaces, not tabs."
+    if "escape" in message or "hexdecimal" in message:
+        return f"{message}. Put text with backslashes in single quotes."
+    if "{" in source or source.count(": ") > 1:
+        return f"{message}. Quote text that holds a token or a colon."
+    return f"{message}."
+
+
+class _Builder:
+    """Builds from the parser's events, so that depth and size are refused as they are met."""
+
+    def __init__(self, events: Iterator[yaml.Event]) -> None:
+        self.events = events
+        self.anchors: dict[str, tuple[Any, int, int]] = {}
+        self.values = 0
+        self.characters = 0
+
+    def document(self) -> Any:
+        found = None
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent) and (value := self.build(event, depth=0)) != "":
+                if found is not None:
+                    raise _error_at(event, "a second document starts here; a file holds one job")
+                found = value
+        if found is None:
+            raise DocumentError("The job file is empty.")
+        return found
+
+    def build(self, event: Any, depth: int) -> Any:
+        if depth > MAX_DEPTH:
+            raise _error_at(event, f"nested more than {MAX_DEPTH} deep")
+        if isinstance(event, yaml.AliasEvent):
+            return self.alias(event)
+        values, characters = self.values, self.characters
+        self.count(event, 1, len(getattr(event, "value", "")))
+        if isinstance(event, yaml.SequenceStartEvent):
+            value: Any = [self.build(item, depth + 1) for item in self.children()]
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self.mapping(depth + 1)
+        else:
+            value = event.value
+        if event.anchor:
+            self.anchors[event.anchor] = (value, self.values - values, self.characters - characters)
+        return value
+
+    def children(self) -> Iterator[yaml.Event]:
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            yield event
+
+    def mapping(self, depth: int) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        inherited: dict[str, Any] = {}
+        for event in self.children():
+            key = self.build(event, depth)
+            if not isinstance(key, str):
+                raise _error_at(event, "a key must be text; quote text that holds braces")
+            if key in mapping:
+                raise _error_at(event, f"the key {key[:80]!r} appears twice")
+            value = self.build(next(self.events), depth)
+            if key != "<<":
+                mapping[key] = value
+                continue
+            for parent in reversed(value) if isinstance(value, list) else [value]:
+                if not isinstance(parent, dict):
+                    raise _error_at(event, "only mappings can be merged with <<")
+                inherited |= parent
+        return inherited | mapping
+
+    def alias(self, event: yaml.AliasEvent) -> Any:
+        if event.anchor not in self.anchors:
+            raise _error_at(
+                event, f"*{event.anchor} names no earlier anchor; quote it if it is text"
+            )
+        value, values, characters = self.anchors[event.anchor]
+        self.count(event, values, characters)
+        return value
+
+    def count(self, event: yaml.Event, values: int, characters: int) -> None:
+        self.values += values
+        self.characters += characters
+        if self.values > MAX_VALUES or self.characters > MAX_DOCUMENT_BYTES:
+            raise _error_at(event, f"over {MAX_VALUES:,} values or 10 MB, with aliases expanded")
+
+
+def _error_at(event: Any, problem: str) -> DocumentError:
+    return DocumentError(f"Line {event.start_mark.line + 1}: {problem}.")

@@ -1,0 +1,113 @@
+"""Serializer fields that only job files have."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import regex
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from layers.jobfile.document import MAX_DEPTH
+from layers.jobfile.ranges import parse_range
+from sessions.fields import BlankIsNull, NameField, PlainField, as_text, parsed
+
+MAX_METADATA_BYTES = 64 * 1024
+MAX_PATH_LENGTH = 4096
+MAX_PATTERN_LENGTH = 1000
+MAX_PATTERN_REPEATS = 100_000
+
+
+class CountField(BlankIsNull, serializers.IntegerField):
+    pass
+
+
+class MomentField(BlankIsNull, serializers.DateTimeField):
+    default_error_messages = {
+        "invalid": "Write a date and time like 2030-01-31 18:00+01:00; with no offset it is UTC."
+    }
+
+
+class ChoiceField(serializers.ChoiceField):
+    """Takes any case, and dashes or spaces for underscores; an error lists the choices."""
+
+    def to_internal_value(self, data: Any) -> str:
+        choice = re.sub("[- ]", "_", as_text(data).strip().lower())
+        if choice not in self.choices:
+            raise ValidationError(f"{choice[:80]!r} is not one of: {', '.join(self.choices)}.")
+        return choice
+
+
+class PathField(NameField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"max_length": MAX_PATH_LENGTH, **options})
+
+
+class ListField(serializers.ListField):
+    """Takes a lone entry as a list of one, and checks its length before its entries."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        entries = data if isinstance(data, list) else [] if data == "" else [data]
+        if self.max_length and len(entries) > self.max_length:
+            raise ValidationError(f"At most {self.max_length:,} {self.field_name} are allowed.")
+        return super().to_internal_value(entries)
+
+
+@extend_schema_field({"oneOf": [{"type": "string"}, {"type": "integer"}], "example": "1-100"})
+class RangeField(PlainField):
+    """Range text, or a list of its parts; the validated value is the list of frames."""
+
+    def to_internal_value(self, data: Any) -> list[int]:
+        return parsed(parse_range, range_text(data))
+
+
+def range_text(data: Any) -> str:
+    return ",".join(map(as_text, data)) if isinstance(data, list) else as_text(data)
+
+
+@extend_schema_field({"type": "string", "maxLength": MAX_PATTERN_LENGTH})
+class PatternField(PlainField):
+    def to_internal_value(self, data: Any) -> str:
+        pattern = as_text(data)
+        if not 0 < len(pattern) <= MAX_PATTERN_LENGTH:
+            raise ValidationError(f"A pattern has from 1 to {MAX_PATTERN_LENGTH:,} characters.")
+        # The compiler unrolls counted repeats, so nested ones could take all memory.
+        counts = re.findall(r"\{\s*(\d+)", pattern)
+        if math.prod(max(int(count), 1) for count in counts) > MAX_PATTERN_REPEATS:
+            raise ValidationError("The pattern's {n} repeats are too large. Use + or * instead.")
+        try:
+            regex.compile(pattern)
+        except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
+            raise ValidationError(f"Not a regular expression: {error}.") from None
+        return pattern
+
+
+@extend_schema_field({"type": "object", "additionalProperties": True})
+class MetadataField(PlainField):
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if data == "":
+            return {}
+        if not isinstance(data, Mapping):
+            raise ValidationError("Expected a mapping, like {department: lighting}.")
+        self._check_storable(data, depth=0)
+        if len(json.dumps(data, ensure_ascii=False).encode()) > MAX_METADATA_BYTES:
+            raise ValidationError(f"Metadata is at most {MAX_METADATA_BYTES // 1024} kB.")
+        return dict(data)
+
+    def _check_storable(self, value: Any, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise ValidationError(f"Metadata is nested at most {MAX_DEPTH} deep.")
+        if isinstance(value, Mapping):
+            value = [*value, *value.values()]
+        if isinstance(value, list):
+            for item in value:
+                self._check_storable(item, depth + 1)
+        elif isinstance(value, float) and not math.isfinite(value):
+            raise ValidationError("Numbers in metadata must be finite.")
+        elif isinstance(value, int) and not -(2**63) <= value < 2**63:
+            raise ValidationError("Whole numbers in metadata must fit 64 bits. Quote larger ones.")
+        elif value is not None:
+            as_text(value)

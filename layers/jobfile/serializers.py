@@ -1,0 +1,216 @@
+"""The job file's keys, their defaults and the rules between them. No database is touched."""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from rest_framework.exceptions import ErrorDetail, ValidationError
+from rest_framework.fields import BooleanField, empty
+
+from layers.jobfile import ranges
+from layers.jobfile.chunks import find_misfit, split_chunks
+from layers.jobfile.fields import (
+    ChoiceField,
+    CountField,
+    ListField,
+    MetadataField,
+    MomentField,
+    PathField,
+    PatternField,
+    RangeField,
+    range_text,
+)
+from layers.jobfile.tokens import tokens_in
+from sessions.fields import (
+    MAX_NAME_LENGTH,
+    CommandField,
+    CoresField,
+    DurationField,
+    EnvField,
+    NameField,
+    SizeField,
+    StrictSerializer,
+    TagsField,
+)
+from sessions.protocol import LogRule
+from sessions.units import MEBIBYTE
+
+MAX_LAYERS = 2000
+MAX_LIST_LENGTH = 100
+MAX_GPUS = 1024
+MAX_RETRIES = 1000
+DEFAULT_BACK_OFF = 60.0
+
+
+def check_layer_settings(merged: Mapping[str, Any]) -> None:
+    """Apply the rules between a layer's settings, given as validated values by job-file key.
+
+    A rule whose keys are absent is skipped. With `chunks`, the command must suit each of them.
+    """
+    errors = {}
+    for resource, scale in [("cores", 1000), ("gpus", 1)]:
+        least, most = merged.get(f"min_{resource}"), merged.get(f"max_{resource}")
+        if least is not None and most is not None and least > most:
+            errors[f"max_{resource}"] = [
+                f"min_{resource} ({least / scale:g}) is above max_{resource} ({most / scale:g})."
+            ]
+    command = merged.get("command", "")
+    if merged.get("chunk", 1) > 1 and tokens_in(command) == {"frame"}:
+        errors["command"] = [
+            f"With chunk {merged['chunk']}, a command whose only token is {{frame}} would skip "
+            "frames. Use {start} and {end}, or {frames}, or a chunk of 1."
+        ]
+    elif misfit := find_misfit(merged.get("chunks", []), command):
+        errors["command"] = [
+            f"Counting up to {{end}} would not run exactly the chunk "
+            f"{ranges.format_range(misfit)[:80]}. Use {{frames}}."
+        ]
+    if errors:
+        raise ValidationError(errors)
+
+
+class LogRuleSerializer(StrictSerializer):
+    pattern = PatternField()
+    action = ChoiceField(["fail", "back_off"], required=False)
+    reason = NameField(required=False, allow_blank=True)
+    delay = DurationField(required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> LogRule:
+        # Under a PATCH, DRF drops `required` and defaults even here; a rule is always whole.
+        if "pattern" not in attrs:
+            raise ValidationError({"pattern": ["This field is required."]}, code="required")
+        return LogRule(
+            pattern=attrs["pattern"],
+            action=attrs.get("action", "fail"),
+            reason=attrs.get("reason") or f"The log matched {attrs['pattern']}",
+            delay=attrs.get("delay", DEFAULT_BACK_OFF),
+        )
+
+
+class DependsSerializer(StrictSerializer):
+    type = ChoiceField(["whole", "frame_by_frame", "previous_frame", "any_frame"], default="whole")
+    job = CountField(required=False, min_value=1, max_value=2**63 - 1)
+    layer = NameField(required=False)
+    frame = CountField(
+        required=False, min_value=-ranges.MAX_FRAME_NUMBER, max_value=ranges.MAX_FRAME_NUMBER
+    )
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value({"layer": data} if isinstance(data, str) else data)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "layer" not in attrs:
+            if "job" not in attrs:
+                raise ValidationError({"layer": ["Name the layer or the job to wait for."]})
+            if "frame" in attrs:
+                raise ValidationError({"layer": ["Name the layer that holds the frame."]})
+            if attrs["type"] != "whole":
+                raise ValidationError({"layer": [f"A {attrs['type']} dependency names a layer."]})
+        if "frame" in attrs and attrs["type"] != "whole":
+            raise ValidationError({"frame": [f"A {attrs['type']} dependency names no frame."]})
+        return attrs
+
+
+class LayerSettingsSerializer(StrictSerializer):
+    """What can still change once a layer is submitted."""
+
+    command = CommandField()
+    env = EnvField(default=dict)
+    min_cores = CoresField(default=1000)
+    max_cores = CoresField(default=None, allow_null=True)
+    threadable = BooleanField(default=False)
+    min_memory = SizeField(default=256 * MEBIBYTE)
+    memory_optimizer = BooleanField(default=False)
+    min_gpus = CountField(default=0, min_value=0, max_value=MAX_GPUS)
+    max_gpus = CountField(default=None, allow_null=True, min_value=0, max_value=MAX_GPUS)
+    min_gpu_memory = SizeField(default=0)
+    tags = TagsField(default=list)
+    limits = ListField(child=NameField(), default=list, max_length=MAX_LIST_LENGTH)
+    timeout = DurationField(default=0)
+    timeout_llu = DurationField(default=0)
+    dispatch_order = CountField(default=0, min_value=-(2**31), max_value=2**31 - 1)
+    start_after = MomentField(default=None, allow_null=True)
+    outputs = ListField(child=PathField(), default=list, max_length=MAX_LIST_LENGTH)
+    output_check = ChoiceField(["fresh", "exists", "off"], default="fresh")
+    log_rules = ListField(child=LogRuleSerializer(), default=list, max_length=MAX_LIST_LENGTH)
+
+    def validate_limits(self, names: list[str]) -> list[str]:
+        return list(dict.fromkeys(names))
+
+
+class LayerSerializer(LayerSettingsSerializer):
+    name = NameField()
+    frames = RangeField(default=[1])
+    chunk = CountField(default=1, min_value=1, max_value=2**31 - 1)
+    depends = ListField(child=DependsSerializer(), default=list, max_length=MAX_LAYERS)
+
+    def run_validation(self, data: Any = empty) -> Any:
+        try:
+            return super().run_validation(data)
+        except ValidationError as error:
+            name = data.get("name") if isinstance(data, Mapping) else None
+            if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME_LENGTH:
+                raise
+            raise ValidationError(_prefixed(error.detail, f"Layer {name!r}: ")) from None
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        check_layer_settings(attrs)
+        frames = attrs["frames"]
+        chunks = split_chunks(frames, attrs["chunk"], attrs["command"])
+        return attrs | {"frames": ranges.format_range(frames), "chunks": chunks}
+
+
+class JobSettingsSerializer(StrictSerializer):
+    """What can still change once a job is submitted."""
+
+    name = NameField()
+    pool = NameField(default="default")
+    priority = CountField(default=50, min_value=0, max_value=100)
+    max_retries = CountField(default=2, min_value=0, max_value=MAX_RETRIES)
+    paused = BooleanField(default=False)
+    workdir = PathField(default="", allow_blank=True)
+    env = EnvField(default=dict)
+    show = NameField(default="", allow_blank=True)
+    shot = NameField(default="", allow_blank=True)
+    metadata = MetadataField(default=dict)
+    deadline = MomentField(default=None, allow_null=True)
+    max_cores = CoresField(default=None, allow_null=True)
+    auto_eat = BooleanField(default=False)
+    fence = BooleanField(default=False)
+
+
+class JobFileSerializer(JobSettingsSerializer):
+    layers = ListField(child=LayerSerializer(), allow_empty=False, max_length=MAX_LAYERS)
+
+    def to_internal_value(self, data: Any) -> Any:
+        # Refuse a huge job before any of its frames are listed.
+        layers = data.get("layers") if isinstance(data, Mapping) else None
+        if isinstance(layers, list):
+            written = sum(map(_written_frames, layers[:MAX_LAYERS]))
+            if written > ranges.MAX_WRITTEN_FRAMES:
+                raise ValidationError({"layers": [ranges.TOO_MANY_FRAMES]})
+        return super().to_internal_value(data)
+
+    def validate_layers(self, layers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        [(name, uses)] = Counter(layer["name"] for layer in layers).most_common(1)
+        if uses > 1:
+            raise ValidationError(f"{uses} layers have the name {name!r}; each needs its own.")
+        if sum(sum(map(len, layer["chunks"])) for layer in layers) > ranges.MAX_FRAMES:
+            raise ValidationError(ranges.TOO_MANY_FRAMES)
+        return layers
+
+
+def _written_frames(layer: Any) -> int:
+    if isinstance(layer, Mapping):
+        with suppress(ValueError, ValidationError):  # The layer's own field reports these.
+            return ranges.count_written(range_text(layer.get("frames", 1)))
+    return 0
+
+
+def _prefixed(detail: Any, prefix: str) -> Any:
+    if isinstance(detail, dict):
+        return {key: _prefixed(value, prefix) for key, value in detail.items()}
+    if isinstance(detail, list):
+        return [_prefixed(value, prefix) for value in detail]
+    return ErrorDetail(prefix + detail, code=detail.code)
