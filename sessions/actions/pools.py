@@ -58,6 +58,8 @@ def _save(pool: Pool) -> None:
         raise ValidationError({"weight": "A weight must be above 0."})
     if pool.max_millicores is not None and pool.min_millicores > pool.max_millicores:
         least, most = pool.min_millicores / 1000, pool.max_millicores / 1000
-        raise ValidationError({"min_cores": f"min_cores ({least:g}) is above max_cores ({most:g})."})
+        raise ValidationError(
+            {"min_cores": f"min_cores ({least:g}) is above max_cores ({most:g})."}
+        )
     save_named(pool)
     notify(cycle=True)

@@ -1,0 +1,1 @@
+"""REST routes for jobs, layers, frames, dependencies and commands."""

@@ -1,0 +1,131 @@
+"""Commands: how they are asked for, and how their progress is read."""
+
+from typing import Any
+
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from layers import actions
+from layers.models import Command, FrameState
+from sessions.api.base import FarmViewSet, ReasonSerializer, SerializerClass
+from sessions.api.filters import AnyOfFilter, IdFilter
+from sessions.fields import StrictSerializer
+
+
+class CommandSerializer(serializers.ModelSerializer):
+    user = serializers.CharField(source="user.username", allow_null=True)
+
+    class Meta:
+        model = Command
+        fields = [
+            "id",
+            "job",
+            "layer",
+            "verb",
+            "arguments",
+            "reason",
+            "user",
+            "state",
+            "changed",
+            "error",
+            "created_at",
+            "finished_at",
+        ]
+
+
+class DryRunSerializer(StrictSerializer):
+    dry_run = serializers.BooleanField(default=False, help_text="Check it, and change nothing.")
+
+
+class StatesField(serializers.ListField):
+    """One state, or a list of them."""
+
+    child = serializers.ChoiceField(FrameState.choices)
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        return super().to_internal_value([data] if isinstance(data, str) else data)
+
+
+class OrderSerializer(ReasonSerializer, DryRunSerializer):
+    """What every command takes."""
+
+
+class SelectionSerializer(OrderSerializer):
+    # An empty list is refused: taken for no selection, it could mean every frame.
+    ids = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**63 - 1),
+        required=False,
+        allow_empty=False,
+        max_length=100_000,
+    )
+    state = StatesField(required=False, allow_empty=False, max_length=len(FrameState))
+    range = serializers.CharField(required=False, help_text="Any chunk with one of these frames.")
+
+
+class RetrySerializer(SelectionSerializer):
+    dependants = serializers.BooleanField(
+        required=False, help_text="Also redo the running and finished frames that depend on these."
+    )
+
+
+class ReorderSerializer(OrderSerializer):
+    range = serializers.CharField()
+    order = serializers.ChoiceField(["first", "last", "reverse"])
+
+
+class StaggerSerializer(OrderSerializer):
+    range = serializers.CharField()
+    stagger = serializers.IntegerField(min_value=1, max_value=1_000_000)
+
+
+class DropDependsSerializer(OrderSerializer):
+    target = serializers.ChoiceField(["internal", "external", "any"], default="any")
+
+
+class CountSerializer(serializers.Serializer):
+    count = serializers.IntegerField(help_text="What the command would change now.")
+
+
+def command_route(verb: str, body: SerializerClass, description: str) -> Any:
+    """`POST {id}/{verb}/`, for a viewset whose `scope()` gives a job's id and maybe a layer's."""
+
+    def route(self: Any, request: Request, pk: str) -> Response:
+        # Parsed strictly, so that a selection put in the query is refused and not ignored.
+        dry_run = self.parse_query(DryRunSerializer)["dry_run"]
+        arguments = dict(self.parse(body))
+        reason = arguments.pop("reason")
+        dry_run |= arguments.pop("dry_run")
+        job_id, layer_id = self.scope()
+        if dry_run:
+            count = actions.count_selection(verb, job_id, layer_id, arguments, actor=self.actor)
+            return self.reply({"count": count}, CountSerializer)
+        command = actions.queue_command(
+            verb, job_id, layer_id, arguments, actor=self.actor, reason=reason
+        )
+        return self.reply(command, CommandSerializer, 202)
+
+    route.__name__, route.__doc__ = verb.replace("-", "_"), description
+    described = extend_schema(
+        request=body,
+        parameters=[DryRunSerializer],
+        responses={202: CommandSerializer, 200: CountSerializer},
+    )
+    return described(action(["post"], detail=True, url_path=str(verb))(route))
+
+
+class CommandFilters(django_filters.FilterSet):
+    job = IdFilter()
+    layer = IdFilter()
+    state = AnyOfFilter(choices=Command.State.choices)
+
+
+class CommandViewSet(FarmViewSet):
+    """Changes accepted and applied in the background, newest first."""
+
+    queryset = Command.objects.select_related("user").order_by("-pk")
+    serializer_class = CommandSerializer
+    filterset_class = CommandFilters

@@ -1,0 +1,143 @@
+from typing import Any
+
+import django_filters
+from django.db.models import Prefetch, Q, QuerySet
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from layers.api.depends import DependingViewSet
+from layers.models import Edge, Frame, FrameState, Layer
+from layers.selection import frames_in_range
+from sessions.api.filters import AnyOfFilter, DurationFilter, IdFilter, SizeFilter, TimeFilter
+from sessions.api.grants import (
+    LOG_HEADERS,
+    LOG_RESPONSE,
+    GrantSerializer,
+    LogQuerySerializer,
+    log_response,
+)
+from sessions.models import Grant
+
+
+class FrameSerializer(serializers.ModelSerializer):
+    """One chunk of a layer. `host` and the fields after it are those of its latest attempt."""
+
+    job = serializers.IntegerField(source="layer.job_id")
+    layer_name = serializers.CharField(source="layer.name")
+    state = serializers.ChoiceField(FrameState.choices, source="shown_state")
+    host = serializers.CharField(source="grant.host.name", allow_null=True)
+    cause = serializers.SerializerMethodField()
+    exit_code = serializers.IntegerField(source="grant.exit_code", allow_null=True)
+    error_line = serializers.CharField(source="grant.error_line", allow_null=True)
+    peak_memory = serializers.IntegerField(source="grant.peak_memory", allow_null=True)
+    run_time = serializers.FloatField(source="grant.run_time", allow_null=True)
+    started_at = serializers.DateTimeField(source="grant.started_at", allow_null=True)
+    ended_at = serializers.DateTimeField(source="grant.ended_at", allow_null=True)
+
+    class Meta:
+        model = Frame
+        fields = [
+            "id",
+            "job",
+            "layer",
+            "layer_name",
+            "number",
+            "frames",
+            "state",
+            "attempts",
+            "retries_used",
+            "done_by_hand",
+            "overlapped",
+            "changed_at",
+            "host",
+            "cause",
+            "exit_code",
+            "error_line",
+            "peak_memory",
+            "run_time",
+            "started_at",
+            "ended_at",
+        ]
+
+    def get_cause(self, frame: Frame) -> str | None:
+        return frame.grant.cause if frame.grant and frame.grant.ended_at else None
+
+
+class FrameLogQuerySerializer(LogQuerySerializer):
+    attempt = serializers.IntegerField(
+        min_value=1, max_value=2**31, required=False, help_text="From 1; the last by default."
+    )
+
+
+class FrameFilters(django_filters.FilterSet):
+    job = IdFilter("layer__job")
+    layer = IdFilter()
+    state = AnyOfFilter(choices=FrameState.choices, method="in_states")
+    range = django_filters.CharFilter(method="in_range", help_text="Needs `job` or `layer`.")
+    host = django_filters.CharFilter("grant__host__name")
+    min_peak_memory = SizeFilter("grant__peak_memory", "gte")
+    max_peak_memory = SizeFilter("grant__peak_memory", "lte")
+    min_run_time = DurationFilter("grant__run_time", "gte")
+    max_run_time = DurationFilter("grant__run_time", "lte")
+    changed_after = TimeFilter("changed_at", "gte")
+    changed_before = TimeFilter("changed_at", "lt")
+
+    def in_states(self, frames: Any, name: str, states: list[str]) -> QuerySet[Frame]:
+        return frames.in_states(states) if states else frames
+
+    def in_range(self, frames: QuerySet[Frame], name: str, text: str) -> QuerySet[Frame]:
+        given = self.form.cleaned_data
+        scope = {"job": given["job"], "pk": given["layer"]}
+        scope = {field: value for field, value in scope.items() if value is not None}
+        if not scope:
+            raise serializers.ValidationError({"range": "Give a job or a layer with a range."})
+        return frames.filter(frames_in_range(Layer.objects.filter(**scope), text))
+
+
+class FrameViewSet(DependingViewSet):
+    """Frames, in dispatch order."""
+
+    # Prefetched, not joined: only the page's rows need them, not every row that is sorted.
+    queryset = Frame.objects.prefetch_related(
+        Prefetch("layer", Layer.objects.only("name", "job", "gated")),
+        Prefetch("grant", Grant.objects.select_related("host").defer("outputs")),
+    ).order_by("layer__demand__dispatch_order", "position", "layer_id", "pk")
+    serializer_class = FrameSerializer
+    filterset_class = FrameFilters
+    level = "frame"
+
+    def scope(self) -> tuple[int, int, int]:
+        return self.find(Frame.objects.values_list("layer__job", "layer", "pk"))
+
+    def naming(self, field: str) -> Q:
+        """Also the frame-by-frame and previous-frame dependencies that reach this frame."""
+        named = super().naming(field)
+        return named | Q(pk__in=Edge.objects.filter(named).values("dependency"))
+
+    @extend_schema(responses=GrantSerializer(many=True))
+    @action(["get"], detail=True)
+    def attempts(self, request: Request, pk: str) -> Response:
+        """Oldest first."""
+        return self.reply_page(self._attempts().select_related("host"), GrantSerializer)
+
+    @extend_schema(parameters=[FrameLogQuerySerializer, *LOG_HEADERS], responses=LOG_RESPONSE)
+    @action(["get"], detail=True)
+    def log(self, request: Request, pk: str) -> HttpResponse:
+        """The bytes that an attempt wrote. Empty until the frame has started."""
+        query = self.parse_query(FrameLogQuerySerializer)
+        attempts = list(self._attempts().only("uuid", "ended_at"))
+        number = query.pop("attempt", len(attempts))
+        if number > len(attempts):
+            raise NotFound(f"Frame {pk} has no attempt {number}: it has had {len(attempts)}.")
+        response = log_response(attempts[number - 1] if attempts else None, **query)
+        response["X-Log-Attempt"] = number
+        return response
+
+    def _attempts(self) -> QuerySet[Grant]:
+        frame = self.find_plain()
+        return Grant.objects.filter(demand=frame.layer_id, unit=frame.pk).order_by("pk")

@@ -1,0 +1,164 @@
+import django_filters
+from django.db.models import Prefetch
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.parsers import BaseParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from layers import actions
+from layers.api.commands import CommandSerializer, DryRunSerializer
+from layers.api.layers import LAYERS, LayerDetailSerializer, LayerSummarySerializer
+from layers.api.submission import JOB_FILE_PARSERS, JobPreviewSerializer, idempotency_key
+from layers.api.work import CountsSerializer, WhySerializer, WorkViewSet
+from layers.jobfile.serializers import JobFileSerializer, JobSettingsSerializer, LayerSerializer
+from layers.models import Job, Layer
+from layers.why import why_job
+from sessions.api.base import ReasonSerializer
+from sessions.api.filters import AnyOfFilter, FlagFilter, SearchFilter
+from sessions.fields import CoresField
+
+
+class JobSerializer(serializers.ModelSerializer):
+    id = serializers.IntegerField(source="pk")
+    name = serializers.CharField(source="session.name")
+    user = serializers.CharField(source="session.user.username")
+    pool = serializers.CharField(source="session.pool.name")
+    priority = serializers.IntegerField(source="session.priority")
+    paused = serializers.BooleanField(source="session.paused")
+    deadline = serializers.DateTimeField(source="session.deadline", allow_null=True)
+    max_cores = CoresField(source="session.max_millicores", allow_null=True)
+    submitted_at = serializers.DateTimeField(source="session.started_at")
+    ended_at = serializers.DateTimeField(source="session.ended_at", allow_null=True)
+    counts = CountsSerializer()
+    layers = LayerSummarySerializer(many=True)
+    env = serializers.SerializerMethodField(help_text="Null but for its owner and wranglers.")
+
+    class Meta:
+        model = Job
+        fields = [
+            "id",
+            "name",
+            "user",
+            "state",
+            "paused",
+            "counts",
+            "pool",
+            "priority",
+            "deadline",
+            "max_cores",
+            "max_retries",
+            "auto_eat",
+            "fence",
+            "show",
+            "shot",
+            "workdir",
+            "env",
+            "metadata",
+            "submitted_at",
+            "ended_at",
+            "layers",
+        ]
+
+    def get_env(self, job: Job) -> dict[str, str] | None:
+        return job.env if self.context["actor"].may_change(job.session.user_id, job.pk) else None
+
+
+class JobFilters(django_filters.FilterSet):
+    q = SearchFilter("session__name")
+    name = django_filters.CharFilter("session__name")
+    state = AnyOfFilter(choices=Job.State.choices)
+    paused = FlagFilter("session__paused")
+    user = django_filters.CharFilter("session__user__username")
+    pool = django_filters.CharFilter("session__pool__name")
+    show = django_filters.CharFilter()
+    shot = django_filters.CharFilter()
+
+
+class JobViewSet(WorkViewSet):
+    """Jobs, newest first."""
+
+    queryset = (
+        Job.objects.select_related("session__user", "session__pool")
+        .prefetch_related(Prefetch("layers", Layer.objects.defer("env", "outputs", "log_rules")))
+        .order_by("-pk")
+    )
+    serializer_class = JobSerializer
+    filterset_class = JobFilters
+    level = "job"
+
+    def get_parsers(self) -> list[BaseParser]:
+        takes_job_file = "create" in self.action_map.values()
+        return JOB_FILE_PARSERS if takes_job_file else super().get_parsers()
+
+    def scope(self) -> tuple[int, None]:
+        return self.object_id, None
+
+    @extend_schema(
+        request=JobFileSerializer,
+        responses={201: JobSerializer, 200: JobPreviewSerializer},
+        parameters=[
+            DryRunSerializer,
+            OpenApiParameter(
+                "Idempotency-Key",
+                location=OpenApiParameter.HEADER,
+                description="A repeated POST with the same key returns the first job.",
+            ),
+        ],
+    )
+    def create(self, request: Request) -> Response:
+        """Submit a job file. A dry run stores nothing, and shows what would run."""
+        dry_run = self.parse_query(DryRunSerializer)["dry_run"]
+        document = self.parse(JobFileSerializer)
+        job = actions.submit_job(
+            document, actor=self.actor, idempotency_key=idempotency_key(request), dry_run=dry_run
+        )
+        if dry_run or job is None:
+            return self.reply(document, JobPreviewSerializer)
+        return self.reply_fresh(job.pk, 201)
+
+    @extend_schema(request=JobSettingsSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        changes, reason = self.parse_with_reason(JobSettingsSerializer, partial=True)
+        actions.update_job(self.object_id, changes, actor=self.actor, reason=reason)
+        return self.reply_fresh(self.object_id)
+
+    @extend_schema(request=ReasonSerializer)
+    @action(["post"], detail=True)
+    def pause(self, request: Request, pk: str) -> Response:
+        """Start no more frames. Those running finish."""
+        actions.pause_job(self.object_id, actor=self.actor, reason=self.parse_reason())
+        return self.reply_fresh(self.object_id)
+
+    @extend_schema(request=ReasonSerializer)
+    @action(["post"], detail=True)
+    def resume(self, request: Request, pk: str) -> Response:
+        actions.resume_job(self.object_id, actor=self.actor, reason=self.parse_reason())
+        return self.reply_fresh(self.object_id)
+
+    @extend_schema(request=ReasonSerializer, responses={202: CommandSerializer})
+    @action(["post"], detail=True)
+    def kill(self, request: Request, pk: str) -> Response:
+        """Stop the job and all its frames. Only a retry reopens it."""
+        command = actions.kill_job(self.object_id, actor=self.actor, reason=self.parse_reason())
+        return self.reply(command, CommandSerializer, 202)
+
+    @extend_schema(responses=LayerDetailSerializer(many=True))
+    @action(["get"], detail=True)
+    def layers(self, request: Request, pk: str) -> Response:
+        return self.reply_page(LAYERS.filter(job=self.find_plain()), LayerDetailSerializer)
+
+    @extend_schema(request=LayerSerializer, responses={201: LayerDetailSerializer})
+    @layers.mapping.post
+    def append_layer(self, request: Request, pk: str) -> Response:
+        """Append a layer, written as in a job file."""
+        document, reason = self.parse_with_reason(LayerSerializer)
+        layer = actions.append_layer(self.object_id, document, actor=self.actor, reason=reason)
+        return self.reply(LAYERS.get(pk=layer.pk), LayerDetailSerializer, 201)
+
+    @extend_schema(responses=WhySerializer)
+    @action(["get"], detail=True)
+    def why(self, request: Request, pk: str) -> Response:
+        """Why its frames are waiting."""
+        return self.reply(why_job(self.find_plain()), WhySerializer)

@@ -1,0 +1,179 @@
+from typing import Any
+
+import django_filters
+from django.db.models import Prefetch
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from layers import actions
+from layers.api.commands import ReorderSerializer, StaggerSerializer, command_route
+from layers.api.work import CountsSerializer, Verb, WhySerializer, WorkViewSet
+from layers.jobfile.fields import PathField
+from layers.jobfile.serializers import LayerSettingsSerializer
+from layers.models import Layer
+from layers.why import why_layer
+from sessions.api.base import ReasonSerializer, SerializerClass
+from sessions.api.filters import IdFilter, SearchFilter
+from sessions.api.limits import LimitSerializer
+from sessions.fields import CoresField, NameField
+from sessions.models import Limit
+
+
+class LayerSummarySerializer(serializers.ModelSerializer):
+    id = serializers.IntegerField(source="pk")
+    frames = serializers.CharField(source="range")
+    counts = CountsSerializer()
+
+    class Meta:
+        model = Layer
+        fields = ["id", "name", "command", "frames", "chunk", "counts"]
+
+
+class LayerDetailSerializer(LayerSummarySerializer):
+    job_name = serializers.CharField(source="job.session.name")
+    min_cores = CoresField(source="demand.min_millicores")
+    max_cores = CoresField(source="demand.max_millicores", allow_null=True)
+    threadable = serializers.BooleanField(source="demand.threadable")
+    min_memory = serializers.IntegerField(source="demand.min_memory")
+    min_gpus = serializers.IntegerField(source="demand.min_gpus")
+    max_gpus = serializers.IntegerField(source="demand.max_gpus", allow_null=True)
+    min_gpu_memory = serializers.IntegerField(source="demand.min_gpu_memory")
+    tags = serializers.ListField(source="demand.tags", child=serializers.CharField())
+    limits = serializers.ListField(source="demand.limits.all", child=serializers.CharField())
+    dispatch_order = serializers.IntegerField(source="demand.dispatch_order")
+    start_after = serializers.DateTimeField(source="demand.start_after", allow_null=True)
+    timeout = serializers.FloatField(source="demand.timeout")
+    timeout_llu = serializers.FloatField(source="demand.timeout_llu")
+    env = serializers.SerializerMethodField(help_text="Null but for its owner and wranglers.")
+
+    class Meta(LayerSummarySerializer.Meta):
+        fields = [
+            *LayerSummarySerializer.Meta.fields,
+            "job",
+            "job_name",
+            "min_cores",
+            "max_cores",
+            "threadable",
+            "min_memory",
+            "memory_optimizer",
+            "peak_memory",
+            "min_gpus",
+            "max_gpus",
+            "min_gpu_memory",
+            "tags",
+            "limits",
+            "dispatch_order",
+            "start_after",
+            "timeout",
+            "timeout_llu",
+            "outputs",
+            "output_check",
+            "log_rules",
+            "env",
+        ]
+
+    def get_env(self, layer: Layer) -> dict[str, str] | None:
+        visible = self.context["actor"].may_change(layer.job.session.user_id, layer.job_id)
+        return layer.env if visible else None
+
+
+class LimitNameSerializer(ReasonSerializer):
+    name = NameField()
+
+
+class OutputSerializer(serializers.Serializer):
+    path = serializers.CharField()
+
+
+class OutputPathSerializer(ReasonSerializer):
+    path = PathField()
+
+
+class LayerFilters(django_filters.FilterSet):
+    q = SearchFilter()
+    job = IdFilter()
+    job_name = django_filters.CharFilter("job__session__name")
+    name = django_filters.CharFilter()
+
+
+LAYERS = Layer.objects.select_related("demand", "job__session").prefetch_related(
+    Prefetch("demand__limits", Limit.objects.order_by("name"))
+)
+
+
+class LayerViewSet(WorkViewSet):
+    """The steps of jobs, in the order they were submitted."""
+
+    queryset = LAYERS
+    serializer_class = LayerDetailSerializer
+    filterset_class = LayerFilters
+    level = "layer"
+
+    reorder_frames = command_route(
+        Verb.REORDER_FRAMES, ReorderSerializer, "Move a range first or last, or reverse it."
+    )
+    stagger_frames = command_route(
+        Verb.STAGGER_FRAMES, StaggerSerializer, "Dispatch every nth frame of a range first."
+    )
+
+    def scope(self) -> tuple[int, int]:
+        return self.find(Layer.objects.values_list("job", "pk"))
+
+    @extend_schema(request=LayerSettingsSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Change settings. Running frames keep the ones they started with."""
+        changes, reason = self.parse_with_reason(LayerSettingsSerializer, partial=True)
+        actions.update_layer(self.object_id, changes, actor=self.actor, reason=reason)
+        return self.reply_fresh(self.object_id)
+
+    @extend_schema(responses=WhySerializer)
+    @action(["get"], detail=True)
+    def why(self, request: Request, pk: str) -> Response:
+        """Why its frames are waiting."""
+        return self.reply(why_layer(self.find_plain()), WhySerializer)
+
+    @extend_schema(responses=LimitSerializer(many=True))
+    @action(["get"], detail=True)
+    def limits(self, request: Request, pk: str) -> Response:
+        return self.reply_page(Limit.objects.filter(demands=self.find_plain().pk), LimitSerializer)
+
+    @extend_schema(request=LimitNameSerializer, responses={201: LimitSerializer})
+    @limits.mapping.post
+    def add_limit(self, request: Request, pk: str) -> Response:
+        entry = self.parse(LimitNameSerializer)
+        actions.add_limit(self.object_id, entry["name"], actor=self.actor, reason=entry["reason"])
+        return self.reply(Limit.objects.get(name=entry["name"]), LimitSerializer, 201)
+
+    @extend_schema(parameters=[LimitNameSerializer], responses={204: None})
+    @limits.mapping.delete
+    def drop_limit(self, request: Request, pk: str) -> Response:
+        entry = self._parse_deletion(LimitNameSerializer)
+        actions.drop_limit(self.object_id, entry["name"], actor=self.actor, reason=entry["reason"])
+        return Response(status=204)
+
+    @extend_schema(responses=OutputSerializer(many=True))
+    @action(["get"], detail=True)
+    def outputs(self, request: Request, pk: str) -> Response:
+        paths = [{"path": path} for path in self.find_plain().outputs]
+        return self.reply_page(paths, OutputSerializer)
+
+    @extend_schema(request=OutputPathSerializer, responses={201: OutputSerializer})
+    @outputs.mapping.post
+    def add_output(self, request: Request, pk: str) -> Response:
+        entry = self.parse(OutputPathSerializer)
+        actions.add_output(self.object_id, entry["path"], actor=self.actor, reason=entry["reason"])
+        return self.reply(entry, OutputSerializer, 201)
+
+    @extend_schema(parameters=[OutputPathSerializer], responses={204: None})
+    @outputs.mapping.delete
+    def drop_output(self, request: Request, pk: str) -> Response:
+        entry = self._parse_deletion(OutputPathSerializer)
+        actions.drop_output(self.object_id, entry["path"], actor=self.actor, reason=entry["reason"])
+        return Response(status=204)
+
+    def _parse_deletion(self, serializer: SerializerClass) -> Any:
+        """From the query or the body: some clients cannot send a body with DELETE."""
+        return self.parse(serializer, {**self.request.query_params.dict(), **self.request.data})

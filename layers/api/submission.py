@@ -1,0 +1,64 @@
+"""Reading a submitted job file, and previewing one."""
+
+from collections.abc import Mapping
+from typing import IO, Any
+
+from rest_framework import serializers
+from rest_framework.exceptions import ParseError
+from rest_framework.parsers import BaseParser
+from rest_framework.request import Request
+
+from layers.jobfile.document import DocumentError, load_document
+from layers.jobfile.tokens import expand_command
+from sessions.fields import MAX_NAME_LENGTH
+
+PREVIEWED_COMMANDS = 3
+
+
+class JobFileParser(BaseParser):
+    """Reads JSON or YAML just as the CLI does, whichever type it was sent as."""
+
+    def __init__(self, media_type: str) -> None:
+        self.media_type = media_type
+
+    def parse(
+        self,
+        stream: IO[Any],
+        media_type: str | None = None,
+        parser_context: Mapping[str, Any] | None = None,
+    ) -> Any:
+        try:
+            return load_document(stream.read())
+        except DocumentError as error:
+            raise ParseError(str(error)) from error
+
+
+JOB_FILE_PARSERS: list[BaseParser] = [
+    JobFileParser(media_type) for media_type in ("application/json", "application/yaml", "*/*")
+]
+
+
+def idempotency_key(request: Request) -> str:
+    key = request.headers.get("Idempotency-Key", "")
+    if len(key) > MAX_NAME_LENGTH or not key.isprintable():
+        problem = f"A key is printable text of {MAX_NAME_LENGTH} characters at most."
+        raise serializers.ValidationError({"Idempotency-Key": problem})
+    return key
+
+
+class LayerPreviewSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    frames = serializers.CharField()
+    chunks = serializers.SerializerMethodField(help_text="How many.")
+    commands = serializers.SerializerMethodField(help_text="Those of the first few chunks.")
+
+    def get_chunks(self, layer: Mapping[str, Any]) -> int:
+        return len(layer["chunks"])
+
+    def get_commands(self, layer: Mapping[str, Any]) -> list[str | list[str]]:
+        chunks = layer["chunks"][:PREVIEWED_COMMANDS]
+        return [expand_command(layer["command"], chunk) for chunk in chunks]
+
+
+class JobPreviewSerializer(serializers.Serializer):
+    layers = LayerPreviewSerializer(many=True)

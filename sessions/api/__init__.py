@@ -1,0 +1,1 @@
+"""REST routes for the ledger, and the parts that every route shares."""

@@ -1,0 +1,96 @@
+import django_filters
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+
+from sessions.api.base import FarmViewSet
+from sessions.api.filters import AnyOfFilter, IdFilter
+from sessions.fields import CoresField
+from sessions.logs import read_log
+from sessions.models import Cause, Grant
+
+
+class GrantSerializer(serializers.ModelSerializer):
+    host = serializers.CharField(source="host.name")
+    cores = CoresField(source="millicores")
+    cause = serializers.SerializerMethodField(help_text="Null until the grant has ended.")
+
+    class Meta:
+        model = Grant
+        fields = [
+            "id",
+            "session",
+            "host",
+            "state",
+            "cores",
+            "memory",
+            "gpus",
+            "gpu_memory",
+            "cause",
+            "diagnostic",
+            "error_line",
+            "exit_code",
+            "peak_memory",
+            "run_time",
+            "granted_at",
+            "started_at",
+            "ended_at",
+        ]
+
+    def get_cause(self, grant: Grant) -> str | None:
+        return grant.cause if grant.ended_at else None
+
+
+class LogQuerySerializer(serializers.Serializer):
+    offset = serializers.IntegerField(
+        min_value=0, max_value=2**53, default=0, help_text="The first byte wanted."
+    )
+    limit = serializers.IntegerField(
+        min_value=1, max_value=2**53, required=False, help_text="The most bytes wanted."
+    )
+
+
+LOG_RESPONSE = {(200, "text/plain"): OpenApiTypes.STR}
+LOG_HEADERS = [
+    OpenApiParameter(name, kind, OpenApiParameter.HEADER, description=text, response=[200])
+    for name, kind, text in [
+        ("X-Log-Offset", int, "The `offset` to ask for next."),
+        ("X-Log-Complete", bool, "The attempt has ended, and its log has no more bytes."),
+    ]
+]
+
+
+def log_response(grant: Grant | None, offset: int, limit: int | None = None) -> HttpResponse:
+    # The grant was read first and its chunks are stored before its end, so none can follow.
+    log = read_log(grant, offset, limit) if grant else b""
+    complete = grant is not None and grant.ended_at is not None and len(log) != limit
+    headers = {
+        "X-Log-Offset": str(offset + len(log)),
+        "X-Log-Complete": "true" if complete else "false",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return HttpResponse(log, content_type="text/plain; charset=utf-8", headers=headers)
+
+
+class GrantFilters(django_filters.FilterSet):
+    session = IdFilter("demand__session")  # Grants are indexed by their demand.
+    host = django_filters.CharFilter("host__name")
+    state = AnyOfFilter(choices=Grant.State.choices)
+    cause = AnyOfFilter(choices=Cause.choices)
+
+
+class GrantViewSet(FarmViewSet):
+    """Room on a host, held now or in the past. Every attempt at a frame is one."""
+
+    queryset = Grant.objects.select_related("host")
+    serializer_class = GrantSerializer
+    filterset_class = GrantFilters
+
+    @extend_schema(parameters=[LogQuerySerializer, *LOG_HEADERS], responses=LOG_RESPONSE)
+    @action(["get"], detail=True)
+    def log(self, request: Request, pk: str) -> HttpResponse:
+        """The bytes that the process wrote."""
+        return log_response(self.find_plain(), **self.parse_query(LogQuerySerializer))

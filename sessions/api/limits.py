@@ -1,0 +1,92 @@
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+import django_filters
+from django.db.models import Count
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from sessions import actions
+from sessions.api.base import FarmViewSet
+from sessions.api.filters import SearchFilter
+from sessions.fields import NameField, StrictSerializer
+from sessions.models import Hold, Limit
+
+
+class LimitSettingsSerializer(StrictSerializer):
+    name = NameField()
+    maximum = serializers.IntegerField(min_value=0, max_value=2**31 - 1)
+    per = serializers.ChoiceField(Limit.Per.choices, required=False)
+
+
+class HolderSerializer(serializers.Serializer):
+    host = serializers.CharField(source="host__name")
+    session = serializers.IntegerField(source="grant__session", help_text="For a job, its id.")
+    name = serializers.CharField(source="grant__session__name")
+    user = serializers.CharField(source="grant__session__user__username")
+    grants = serializers.IntegerField()
+
+
+class LimitSerializer(LimitSettingsSerializer):
+    id = serializers.IntegerField()
+    in_use = serializers.SerializerMethodField()
+    holders = serializers.SerializerMethodField()
+
+    @cached_property
+    def _holders(self) -> dict[int, list[Any]]:
+        """By limit. One query serves a whole page, since a list has one serializer."""
+        limits = self.parent.instance if self.parent else [self.instance]
+        columns = ("limit", "host__name", "grant__session", "grant__session__name")
+        rows = (
+            Hold.objects.filter(limit__in=limits)
+            .values(*columns, "grant__session__user__username")
+            .annotate(grants=Count("pk"))
+            .order_by(*columns)
+        )
+        holders = defaultdict(list)
+        for row in rows:
+            holders[row["limit"]].append(row)
+        return holders
+
+    def get_in_use(self, limit: Limit) -> int:
+        holders = self._holders[limit.pk]
+        if limit.per == Limit.Per.HOST:
+            return len({holder["host__name"] for holder in holders})
+        return sum(holder["grants"] for holder in holders)
+
+    @extend_schema_field(HolderSerializer(many=True))
+    def get_holders(self, limit: Limit) -> Any:
+        return HolderSerializer(self._holders[limit.pk], many=True).data
+
+
+class LimitFilters(django_filters.FilterSet):
+    q = SearchFilter()
+    name = django_filters.CharFilter()
+
+
+class LimitViewSet(FarmViewSet):
+    """Caps on running frames, or on the hosts that run them: usually licences."""
+
+    queryset = Limit.objects.all()
+    serializer_class = LimitSerializer
+    filterset_class = LimitFilters
+
+    @extend_schema(request=LimitSettingsSerializer, responses={201: LimitSerializer})
+    def create(self, request: Request) -> Response:
+        limit = actions.create_limit(self.parse(LimitSettingsSerializer), actor=self.actor)
+        return self.reply(limit, status=201)
+
+    @extend_schema(request=LimitSettingsSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        changes, reason = self.parse_with_reason(LimitSettingsSerializer, partial=True)
+        return self.reply(
+            actions.update_limit(self.object_id, changes, actor=self.actor, reason=reason)
+        )
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Refused while running or unfinished work counts on the limit."""
+        actions.delete_limit(self.object_id, actor=self.actor, reason=self.parse_reason())
+        return Response(status=204)

@@ -1,0 +1,83 @@
+from collections.abc import Mapping
+from functools import cached_property
+
+import django_filters
+from django.db.models import OuterRef, Subquery, Sum
+from django.db.models.functions import Coalesce
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from sessions import actions
+from sessions.api.base import FarmViewSet
+from sessions.api.filters import SearchFilter
+from sessions.fields import CoresField, NameField, StrictSerializer
+from sessions.models import Demand, Pool
+from sessions.planner import pool_shares
+from sessions.snapshot import take_snapshot
+
+
+class PoolSettingsSerializer(StrictSerializer):
+    name = NameField()
+    weight = serializers.FloatField(min_value=0.001, max_value=1_000_000, required=False)
+    min_cores = CoresField(source="min_millicores", required=False, allow_zero=True)
+    max_cores = CoresField(
+        source="max_millicores", allow_zero=True, required=False, allow_null=True
+    )
+    priority = serializers.IntegerField(min_value=-(2**31), max_value=2**31 - 1, required=False)
+    mode = serializers.ChoiceField(Pool.Mode.choices, required=False)
+    preemptable = serializers.BooleanField(required=False)
+
+
+class PoolSerializer(PoolSettingsSerializer):
+    id = serializers.IntegerField()
+    used_cores = CoresField(source="used_millicores", allow_zero=True)
+    share = serializers.SerializerMethodField(help_text="The cores that it is entitled to now.")
+
+    @cached_property
+    def _shares(self) -> Mapping[int, float]:
+        return pool_shares(take_snapshot(lock=False))
+
+    def get_share(self, pool: Pool) -> float:
+        return round(self._shares.get(pool.pk, 0) / 1000, 3)
+
+
+class PoolFilters(django_filters.FilterSet):
+    q = SearchFilter()
+    name = django_filters.CharFilter()
+
+
+class PoolViewSet(FarmViewSet):
+    """The groups between which the farm's cores are shared."""
+
+    queryset = Pool.objects.annotate(
+        used_millicores=Coalesce(
+            Subquery(
+                Demand.objects.filter(session__pool=OuterRef("pk"), granted__gt=0)
+                .values("session__pool")
+                .annotate(used=Sum("used_millicores"))
+                .values("used")
+            ),
+            0,
+            output_field=Demand._meta.get_field("used_millicores"),
+        )
+    )
+    serializer_class = PoolSerializer
+    filterset_class = PoolFilters
+
+    @extend_schema(request=PoolSettingsSerializer, responses={201: PoolSerializer})
+    def create(self, request: Request) -> Response:
+        pool = actions.create_pool(self.parse(PoolSettingsSerializer), actor=self.actor)
+        return self.reply_fresh(pool.pk, 201)
+
+    @extend_schema(request=PoolSettingsSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        changes, reason = self.parse_with_reason(PoolSettingsSerializer, partial=True)
+        actions.update_pool(self.object_id, changes, actor=self.actor, reason=reason)
+        return self.reply_fresh(self.object_id)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Refused for `default`, and while the pool holds any job or session."""
+        actions.delete_pool(self.object_id, actor=self.actor, reason=self.parse_reason())
+        return Response(status=204)

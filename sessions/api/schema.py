@@ -1,0 +1,35 @@
+"""How the routes describe themselves in OpenAPI."""
+
+from typing import Any
+
+from drf_spectacular import openapi
+from drf_spectacular.authentication import TokenScheme
+from rest_framework import serializers
+
+
+class ErrorSerializer(serializers.Serializer):
+    code = serializers.CharField()
+    detail = serializers.CharField()
+    attr = serializers.CharField(allow_null=True, help_text="The field at fault, if there is one.")
+
+
+class RefusalSerializer(serializers.Serializer):
+    type = serializers.CharField(help_text="`validation_error` or `client_error`.")
+    errors = ErrorSerializer(many=True)  # type: ignore[assignment]
+
+
+class BearerScheme(TokenScheme):
+    target_class = "sessions.access.authentication.BearerAuthentication"
+    name = "bearer"
+    priority = 1
+
+
+class AutoSchema(openapi.AutoSchema):
+    def _get_response_bodies(self, direction: Any = "response") -> Any:
+        """Every refusal has one shape, so it is described once."""
+        refusal = self._get_response_for_code(RefusalSerializer, "4XX")
+        return {**super()._get_response_bodies(direction), "4XX": refusal}
+
+    def get_filter_backends(self) -> list[Any]:
+        """A resource's filters apply to its own list, not to those nested under a member."""
+        return [] if getattr(self.view, "detail", False) else super().get_filter_backends()
