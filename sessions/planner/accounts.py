@@ -1,0 +1,96 @@
+"""What pools, sessions and limits use while a plan is made, and what that still allows."""
+
+from collections import defaultdict
+from math import inf
+
+from sessions.planner.views import DemandView, LimitView, Snapshot
+
+
+class Accounts:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        # A grant inside a reservation counts towards its session's maximum, but not in the
+        # shares: the reservation already does.
+        self.session_total: dict[int, int] = defaultdict(int)
+        self.session_use: dict[int, int] = defaultdict(int)
+        self.pool_use = dict.fromkeys(snapshot.pools, 0)
+        self.limit_grants = {limit.id: limit.grants for limit in snapshot.limits.values()}
+        self.limit_hosts = {
+            limit.id: set(limit.host_ids) for limit in snapshot.limits.values() if limit.per_host
+        }
+        for demand in snapshot.demands.values():
+            if demand.used_millicores and not demand.driver:
+                self.session_total[demand.session_id] += demand.used_millicores
+                if not self.is_contained(demand):
+                    self.add_use(demand.session_id, demand.used_millicores)
+        for container in snapshot.containers:
+            served = snapshot.sessions.get(container.serves_session or 0)
+            if served and served.inside is None:
+                self.add_use(served.id, -container.used.millicores)
+
+    def is_contained(self, demand: DemandView) -> bool:
+        """Whether it runs only inside reservations."""
+        return demand.driver or self.snapshot.sessions[demand.session_id].inside is not None
+
+    def add_use(self, session_id: int, millicores: int) -> None:
+        self.session_use[session_id] += millicores
+        self.pool_use[self.snapshot.sessions[session_id].pool_id] += millicores
+
+    def charge(self, demand: DemandView, host_id: int, millicores: int, *, shared: bool) -> None:
+        if not demand.driver:
+            self.session_total[demand.session_id] += millicores
+        if shared:
+            self.add_use(demand.session_id, millicores)
+        for limit_id in demand.limit_ids:
+            self.limit_grants[limit_id] += 1
+            if limit_id in self.limit_hosts:
+                self.limit_hosts[limit_id].add(host_id)
+
+    def session_headroom(self, demand: DemandView) -> float:
+        maximum = self.snapshot.sessions[demand.session_id].max_millicores
+        if maximum is None or demand.driver:
+            return inf
+        return maximum - self.session_total[demand.session_id]
+
+    def pool_headroom(self, demand: DemandView) -> float:
+        pool = self.snapshot.pools[self.snapshot.sessions[demand.session_id].pool_id]
+        return inf if pool.max_millicores is None else pool.max_millicores - self.pool_use[pool.id]
+
+    def headroom(self, demand: DemandView) -> float:
+        return min(self.session_headroom(demand), self.pool_headroom(demand))
+
+    def in_use(self, limit: LimitView) -> int:
+        return len(self.limit_hosts[limit.id]) if limit.per_host else self.limit_grants[limit.id]
+
+    def full_limits(self, demand: DemandView) -> list[LimitView]:
+        """Those that admit it nowhere. A full per-host limit still admits it on its holders."""
+        limits = (self.snapshot.limits[limit_id] for limit_id in demand.limit_ids)
+        return [
+            limit
+            for limit in limits
+            if self.in_use(limit) >= limit.maximum and not (limit.per_host and limit.maximum)
+        ]
+
+    def seated_hosts(self, demand: DemandView) -> set[int] | None:
+        """The only hosts that its per-host limits allow, or None if they allow any."""
+        full = [
+            self.limit_hosts[limit_id]
+            for limit_id in demand.limit_ids
+            if limit_id in self.limit_hosts
+            and len(self.limit_hosts[limit_id]) >= self.snapshot.limits[limit_id].maximum
+        ]
+        return set.intersection(*full) if full else None
+
+
+def is_due(snapshot: Snapshot, demand: DemandView) -> bool:
+    """Whether it has units that their owner wants started now."""
+    session = snapshot.sessions[demand.session_id]
+    return (
+        demand.waiting > 0
+        and not (session.paused or session.ended)
+        and (demand.start_after is None or demand.start_after <= snapshot.now)
+    )
+
+
+def due_demands(snapshot: Snapshot) -> list[DemandView]:
+    return [demand for demand in snapshot.demands.values() if is_due(snapshot, demand)]

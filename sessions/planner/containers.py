@@ -1,0 +1,77 @@
+"""Room inside reservations: a job's own, the farm's driver slices, and render partitions."""
+
+from collections import defaultdict
+
+from sessions.planner.fit import closure, grant_size, minus, mismatch, shortage
+from sessions.planner.rooms import Rooms
+from sessions.planner.views import ContainerView, DemandView, Size, Snapshot
+
+
+class Containers:
+    def __init__(self, snapshot: Snapshot, rooms: Rooms) -> None:
+        self._sessions = snapshot.sessions
+        self._rooms = rooms
+        self.free = {each.grant_id: minus(each.size, each.used) for each in snapshot.containers}
+        self._for_drivers: list[ContainerView] = []
+        self._partitions: dict[int, list[ContainerView]] = defaultdict(list)
+        self._reservations: dict[int, list[ContainerView]] = defaultdict(list)
+        for container in snapshot.containers:
+            if container.for_drivers:
+                self._for_drivers.append(container)
+            elif container.serves_session is not None:
+                self._partitions[container.serves_session].append(container)
+            else:
+                self._reservations[container.session_id].append(container)
+
+    def open_to(self, demand: DemandView) -> list[ContainerView]:
+        if demand.driver:
+            return self._for_drivers
+        inside = self._sessions[demand.session_id].inside
+        if inside is not None:
+            return self._reservations.get(inside, [])
+        partitions = self._partitions.get(demand.session_id, [])
+        return [each for each in partitions if each.serves_demand in (None, demand.id)]
+
+    def mismatch(self, demand: DemandView, container: ContainerView) -> str | None:
+        """Why the container could not hold the demand even if it were empty."""
+        if container.serves_session is not None:
+            return shortage(_need(demand, container), container.size)
+        host = self._rooms.hosts[container.host_id]
+        return mismatch(demand.shape, host._replace(size=container.slice or container.size))
+
+    def obstacle(self, demand: DemandView, container: ContainerView) -> str | None:
+        host = self._rooms.hosts[container.host_id]
+        return (
+            self.mismatch(demand, container)
+            or closure(host, lent=container.serves_session is not None)
+            or (
+                "full"
+                if shortage(_need(demand, container), self.free[container.grant_id])
+                else None
+            )
+        )
+
+    def take(
+        self, demand: DemandView, headroom: float, seated: set[int] | None
+    ) -> tuple[ContainerView, Size] | None:
+        """Room for one unit. The first container is filled first, so that the last can go."""
+        for container in self.open_to(demand):
+            size = _need(demand, container)
+            if (
+                size.millicores > headroom
+                or (seated is not None and container.host_id not in seated)
+                or self.obstacle(demand, container)
+            ):
+                continue
+            free = self.free[container.grant_id]
+            if not (container.slice or container.thread_millicores):
+                size = grant_size(demand, container.size, free, headroom)
+            self.free[container.grant_id] = minus(free, size)
+            return container, size
+        return None
+
+
+def _need(demand: DemandView, container: ContainerView) -> Size:
+    if container.thread_millicores:
+        return demand.shape.need._replace(millicores=container.thread_millicores)
+    return container.slice or demand.shape.need

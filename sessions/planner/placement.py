@@ -1,0 +1,175 @@
+"""One cycle's plan."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from sessions.planner.accounts import Accounts, due_demands
+from sessions.planner.containers import Containers
+from sessions.planner.fit import grant_size, need_on
+from sessions.planner.holds import Holds
+from sessions.planner.locality import LocalityTimers
+from sessions.planner.order import take_turns
+from sessions.planner.results import Booking, Clocks, Plan
+from sessions.planner.rooms import Room, Rooms
+from sessions.planner.starvation import watch_starvation
+from sessions.planner.views import DemandView, Size, Snapshot
+
+MAX_BOOKINGS = 2000
+
+
+def plan(snapshot: Snapshot, clocks: Clocks) -> Plan:
+    demands = due_demands(snapshot)
+    if not demands:
+        return Plan([], Clocks(claimed_at=clocks.claimed_at), [])
+    placement = Placement(snapshot, clocks, demands)
+    placement.fill_containers()
+    placement.fill_held_hosts(clocks.holds)
+    placement.fill_hosts()
+    more = placement.is_full()
+    starvation, claimed_at, claims = clocks.starvation, clocks.claimed_at, []
+    if not more:
+        starvation, claimed_at, claims = watch_starvation(
+            snapshot, clocks, placement.rooms, placement.bookings
+        )
+    holds = placement.holds
+    clocks = Clocks(
+        starvation, claimed_at, placement.locality.timers, holds.unfit_since, tuple(holds.held)
+    )
+    return Plan(placement.bookings, clocks, claims, more)
+
+
+class Placement:
+    def __init__(self, snapshot: Snapshot, clocks: Clocks, demands: list[DemandView]) -> None:
+        self.snapshot = snapshot
+        self.demands = demands
+        self.accounts = Accounts(snapshot)
+        self.rooms = Rooms(snapshot)
+        self.containers = Containers(snapshot, self.rooms)
+        self.locality = LocalityTimers(snapshot, self.rooms, clocks.locality, demands)
+        self.holds = Holds(snapshot, self.rooms, clocks.unfit_since, demands)
+        self.owed = {pool_id: each.owed_millicores for pool_id, each in clocks.starvation.items()}
+        self.left = {demand.id: demand.waiting for demand in demands}
+        self.held: Counter[int] = Counter()
+        self.bookings: list[Booking] = []
+
+    def is_full(self) -> bool:
+        return len(self.bookings) >= MAX_BOOKINGS
+
+    def fill_containers(self) -> None:
+        if self.snapshot.containers:
+            tenants = filter(self.containers.open_to, self.demands)
+            take_turns(self.accounts, tenants, self._serve_inside, stop=self.is_full)
+
+    def fill_held_hosts(self, holds: Iterable[tuple[int, int]]) -> None:
+        """A host that emptied for a demand goes to it, even if its turn has passed meanwhile."""
+        for demand_id, host_id in holds:
+            demand = self.snapshot.demands.get(demand_id)
+            if demand and self._may_book(demand) and not self.is_full():
+                room = self._find(demand, [host_id])
+                if room:
+                    self._book_on(demand, room)
+
+    def fill_hosts(self) -> None:
+        demands = (demand for demand in self.demands if not self.accounts.is_contained(demand))
+        take_turns(self.accounts, demands, self._serve, owed=self.owed, stop=self.is_full)
+
+    def _is_admitted(self, demand: DemandView) -> bool:
+        return bool(self.left.get(demand.id)) and not (
+            demand.limit_ids and self.accounts.full_limits(demand)
+        )
+
+    def _may_book(self, demand: DemandView) -> bool:
+        return self._is_admitted(demand) and demand.session_id not in self.snapshot.busy_sessions
+
+    def _serve_inside(self, demand: DemandView) -> bool:
+        if not self._may_book(demand):
+            return False
+        accounts = self.accounts
+        found = self.containers.take(
+            demand, accounts.session_headroom(demand), accounts.seated_hosts(demand)
+        )
+        if found:
+            container, size = found
+            self._book(demand, container.host_id, container.grant_id, size)
+        return found is not None
+
+    def _serve(self, demand: DemandView) -> bool:
+        if not self._is_admitted(demand):
+            return False
+        accounts = self.accounts
+        pool_id = self.snapshot.sessions[demand.session_id].pool_id
+        is_owed = accounts.pool_use[pool_id] < self.owed.get(pool_id, 0)
+        is_busy = demand.session_id in self.snapshot.busy_sessions
+        if (is_busy and not is_owed) or accounts.headroom(demand) < demand.shape.need.millicores:
+            return False
+        if demand.preferred_hosts:
+            room = self.locality.find(demand, lambda host_ids: self._find(demand, host_ids))
+        else:
+            room = self._find(demand, None)
+        if room is None:
+            return self.locality.allows_any_host(demand) and self._hold(demand, is_owed)
+        if is_busy:
+            # Room won by preemption must not go back to its victims while an action runs.
+            room.take(need_on(demand.shape, room.host))
+            self.left[demand.id] -= 1
+            self._charge_held(demand, room)
+        else:
+            self._book_on(demand, room)
+        return True
+
+    def _find(self, demand: DemandView, host_ids: Iterable[int] | None) -> Room | None:
+        """The best room for a unit among these hosts, or among all of them."""
+        shape, accounts = demand.shape, self.accounts
+        seated = accounts.seated_hosts(demand) if demand.limit_ids else None
+        if host_ids is None and seated is None and not shape.whole_host:
+            room = self.rooms.best(shape, bool(shape.need.gpus or demand.max_gpus))
+            if room is None or not demand.limit_ids:
+                return room
+            # A host that already holds the per-host licences costs no new seat.
+            held = [accounts.limit_hosts[n] for n in demand.limit_ids if n in accounts.limit_hosts]
+            return (self._find(demand, set.intersection(*held)) if held else None) or room
+        headroom = accounts.headroom(demand)
+
+        def allowed(room: Room) -> bool:
+            return (seated is None or room.host.id in seated) and (
+                need_on(shape, room.host).millicores <= headroom
+            )
+
+        if host_ids is None and seated is None:
+            whole = (group.first_fit(shape) for group in self.rooms.suitable(shape))
+            return next((room for room in whole if room and allowed(room)), None)
+        return self.rooms.best_among(
+            shape, (seated if host_ids is None else host_ids) or (), allowed
+        )
+
+    def _hold(self, demand: DemandView, is_owed: bool) -> bool:
+        seated = self.accounts.seated_hosts(demand) if demand.limit_ids else None
+        wanted = self.held[demand.id] < self.left[demand.id]
+        room = self.holds.await_removals(demand, seated) if is_owed and wanted else None
+        if room is None:
+            running = demand.granted > 0 or self.left[demand.id] < demand.waiting
+            room = self.holds.hold(demand, seated, running=running, wanted=wanted)
+        if room is None:
+            return False
+        self.held[demand.id] += 1
+        if wanted:
+            self._charge_held(demand, room)
+        return True
+
+    def _charge_held(self, demand: DemandView, room: Room) -> None:
+        """Held room uses up a turn, as a booking would."""
+        millicores = need_on(demand.shape, room.host).millicores
+        self.accounts.charge(demand, room.host.id, millicores, shared=True)
+
+    def _book_on(self, demand: DemandView, room: Room) -> None:
+        size = grant_size(demand, room.host.size, room.free, self.accounts.headroom(demand))
+        room.take(size)
+        self.holds.booked(demand)
+        self._book(demand, room.host.id, None, size)
+
+    def _book(self, demand: DemandView, host_id: int, parent_id: int | None, size: Size) -> None:
+        self.left[demand.id] -= 1
+        self.accounts.charge(demand, host_id, size.millicores, shared=parent_id is None)
+        self.bookings.append(
+            Booking(demand.id, demand.session_id, demand.kind, host_id, parent_id, *size)
+        )

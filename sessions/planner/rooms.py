@@ -1,0 +1,180 @@
+"""The free room on hosts while a plan is made, grouped so that alike hosts are judged once."""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from operator import attrgetter
+
+from sessions.planner.fit import closure, minus, mismatch, need_on, plus, shortage
+from sessions.planner.views import HostView, Shape, Size, Snapshot
+
+NOTHING = Size()
+# Work spreads over hosts up to this many times the smallest with room; larger ones are kept whole.
+SPREAD_CORES, SPREAD_MEMORY = 2, 4
+by_rank = attrgetter("rank")
+
+
+class Room:
+    __slots__ = ("free", "group", "host", "rank")
+
+    def __init__(self, host: HostView, group: "Group") -> None:
+        self.host = host
+        self.group = group
+        self.free = minus(host.size, host.used)
+        self.rank = (-self.free.millicores, host.id)
+
+    def fits(self, shape: Shape) -> bool:
+        return not shortage(need_on(shape, self.host), self.free)
+
+    def take(self, size: Size) -> None:
+        self.set_free(minus(self.free, size))
+
+    def set_free(self, free: Size) -> None:
+        rooms = self.group.rooms
+        if self.free.millicores:
+            del rooms[bisect_left(rooms, self.rank, key=by_rank)]
+        self.free = free
+        self.rank = (-free.millicores, self.host.id)
+        if free.millicores:
+            insort(rooms, self, key=by_rank)
+
+
+class Group:
+    """Hosts that no waiting demand can tell apart, except by what is free on them."""
+
+    def __init__(self, hosts: list[HostView]) -> None:
+        self.hosts = hosts
+        self.sample = hosts[0]
+
+    @cached_property
+    def rooms(self) -> list[Room]:
+        """Those with cores free, the emptiest first."""
+        return sorted((room for room in self.by_host.values() if room.free[0]), key=by_rank)
+
+    @cached_property
+    def by_host(self) -> dict[int, Room]:
+        return {host.id: Room(host, self) for host in self.hosts if host.used[0] < host.size[0]}
+
+    def first_fit(self, shape: Shape) -> Room | None:
+        cores, memory, gpus, gpu_memory = need_on(shape, self.sample)
+        for room in self.rooms:
+            free = room.free
+            if free[0] < cores:
+                break
+            if free[1] >= memory and free[2] >= gpus and free[3] >= gpu_memory:
+                return room
+        return None
+
+
+class Rooms:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._named: set[str] = set()
+        for shape in {demand.shape for demand in snapshot.demands.values() if demand.waiting}:
+            self._named.update(shape.excluded_hosts, [shape.named_host], *shape.tags)
+        alike = defaultdict(list)
+        for host in snapshot.hosts:
+            alike[self._likeness(host)].append(host)
+        self._groups = {likeness: Group(hosts) for likeness, hosts in alike.items()}
+        self.groups = sorted(self._groups.values(), key=lambda group: group.sample.size)
+        self._suitable: dict[Shape, list[Group]] = {}
+        self._unfilled: dict[tuple[Shape, bool], list[Group]] = {}
+
+    def _likeness(self, host: HostView) -> tuple[object, ...]:
+        return host.size, host.tags, host.closed, host.name in self._named and host.name
+
+    @cached_property
+    def hosts(self) -> dict[int, HostView]:
+        return {host.id: host for host in self._snapshot.hosts}
+
+    @cached_property
+    def by_name(self) -> dict[str, HostView]:
+        return {host.name: host for host in self._snapshot.hosts}
+
+    @cached_property
+    def racks(self) -> dict[str, list[int]]:
+        racks = defaultdict(list)
+        for host in self._snapshot.hosts:
+            if host.rack:
+                racks[host.rack].append(host.id)
+        return dict(racks)
+
+    @cached_property
+    def capacity(self) -> int:
+        """The millicores that pools share: open hosts, and what still runs on closed ones."""
+        return sum(
+            sum(host.used.millicores for host in group.hosts)
+            if group.sample.closed
+            else group.sample.size.millicores * len(group.hosts)
+            for group in self.groups
+        )
+
+    @cached_property
+    def leaving(self) -> dict[int, Size]:
+        """By host, the room that grants being removed will free."""
+        leaving: dict[int, Size] = {}
+        for removal in self._snapshot.removals:
+            if removal.host_id in self.hosts:
+                leaving[removal.host_id] = plus(leaving.get(removal.host_id, NOTHING), removal.size)
+        return leaving
+
+    def room(self, host_id: int) -> Room:
+        host = self.hosts[host_id]
+        group = self._groups[self._likeness(host)]
+        if host_id not in group.by_host:
+            group.by_host[host_id] = Room(host, group)
+        return group.by_host[host_id]
+
+    def suitable(self, shape: Shape) -> list[Group]:
+        """The open groups that could run the shape, smallest hosts first."""
+        groups = self._suitable.get(shape)
+        if groups is None:
+            groups = self._suitable[shape] = [
+                group
+                for group in self.groups
+                if not closure(group.sample, lent=shape.lent) and not mismatch(shape, group.sample)
+            ]
+        return groups
+
+    def among(self, shape: Shape, host_ids: Iterable[int]) -> Iterator[Room]:
+        """The rooms of those of these hosts that could run the shape."""
+        groups = set(self.suitable(shape))
+        rooms = (self.room(host_id) for host_id in host_ids if host_id in self.hosts)
+        return (room for room in rooms if room.group in groups)
+
+    def best_among(
+        self, shape: Shape, host_ids: Iterable[int], allowed: Callable[[Room], bool]
+    ) -> Room | None:
+        rooms = (room for room in self.among(shape, host_ids) if room.fits(shape) and allowed(room))
+        return min(rooms, key=by_rank, default=None)
+
+    def best(self, shape: Shape, wants_gpus: bool) -> Room | None:
+        """The least loaded of the small hosts that fit, leaving GPU hosts to GPU work."""
+        groups = self._unfilled.get((shape, wants_gpus))
+        if groups is None:
+            groups = self._unfilled[shape, wants_gpus] = sorted(
+                self.suitable(shape), key=lambda group: bool(group.sample.size.gpus) != wants_gpus
+            )
+        best, best_idleness, smallest = None, 0.0, None
+        for group in tuple(groups):
+            size = group.sample.size
+            if smallest and not _comparable(size, smallest):
+                continue
+            room = group.first_fit(shape)
+            if room is None:
+                groups.remove(group)  # Room only shrinks while a plan is made.
+                continue
+            smallest = smallest or size
+            idleness = room.free.millicores / size.millicores
+            if idleness > best_idleness:
+                best, best_idleness = room, idleness
+        return best
+
+
+def _comparable(size: Size, smallest: Size) -> bool:
+    return (
+        bool(size.gpus) == bool(smallest.gpus)
+        and size.millicores <= SPREAD_CORES * smallest.millicores
+        and size.memory <= SPREAD_MEMORY * smallest.memory
+    )

@@ -1,0 +1,160 @@
+"""What the planner reads. Times are seconds since the epoch, on the database's clock."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Size(NamedTuple):
+    millicores: int = 0
+    memory: int = 0
+    gpus: int = 0
+    gpu_memory: int = 0
+
+
+class HostView(NamedTuple):
+    """Names and tags are case-folded, here and in `Shape`."""
+
+    id: int
+    name: str
+    size: Size
+    used: Size = Size()
+    tags: frozenset[str] = frozenset()
+    rack: str = ""
+    # Why it takes no work: down, quarantined, trouble, draining, locked or working_hours.
+    closed: str = ""
+
+
+class Shape(NamedTuple):
+    """What a unit asks of a host. Demands of one shape share every answer about hosts."""
+
+    need: Size
+    tags: frozenset[frozenset[str]] = frozenset()  # A host must have one tag from each set.
+    excluded_hosts: frozenset[str] = frozenset()
+    named_host: str = ""
+    whole_host: bool = False
+    lent: bool = False  # A render partition, which its owner's lock or working hours let in.
+
+
+class DemandView(NamedTuple):
+    id: int
+    session_id: int
+    shape: Shape
+    waiting: int
+    kind: str = "layer"
+    granted: int = 0
+    used_millicores: int = 0
+    threadable: bool = False
+    max_millicores: int | None = None
+    max_gpus: int | None = None
+    limit_ids: tuple[int, ...] = ()
+    preferred_hosts: tuple[str, ...] = ()
+    dispatch_order: int = 0
+    start_after: float | None = None
+    resource_type: str = ""
+    driver: bool = False  # Runs only in a slice of one of the farm's driver reservations.
+
+
+class SessionView(NamedTuple):
+    id: int
+    pool_id: int
+    name: str = ""
+    kind: str = "job"
+    priority: int = 50
+    started_at: float = 0
+    deadline: float | None = None
+    no_preempt: bool = False
+    paused: bool = False
+    ended: bool = False
+    max_millicores: int | None = None
+    inside: int | None = None  # The session of the reservation that holds all its grants.
+
+
+class PoolView(NamedTuple):
+    id: int
+    name: str
+    weight: float = 1
+    min_millicores: int = 0
+    max_millicores: int | None = None
+    priority: int = 0
+    mode: str = "fifo"
+    preemptable: bool = True
+
+
+class LimitView(NamedTuple):
+    id: int
+    name: str
+    maximum: int
+    per_host: bool = False
+    grants: int = 0
+    host_ids: frozenset[int] = frozenset()  # Read only for a limit counted per host.
+
+
+class ContainerView(NamedTuple):
+    """An assigned reservation's grant, which holds other grants."""
+
+    grant_id: int
+    session_id: int
+    host_id: int
+    size: Size
+    used: Size = Size()
+    slice: Size | None = None  # If set, every grant inside takes exactly this.
+    for_drivers: bool = False
+    # A render partition serves one session, or one demand of it, with frames of a fixed width.
+    serves_session: int | None = None
+    serves_demand: int | None = None
+    thread_millicores: int | None = None
+
+
+class Removal(NamedTuple):
+    """A grant directly on a host that was told to stop, and still holds its room."""
+
+    session_id: int
+    host_id: int
+    size: Size
+
+
+class Policy(NamedTuple):
+    """Waits, in seconds."""
+
+    preempt_minimum_after: float = 180
+    preempt_share_after: float = 300
+    preempt_interval: float = 60
+    node_wait: float = 0
+    rack_wait: float = 0
+    hold_after: float = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    now: float
+    hosts: Sequence[HostView] = ()
+    pools: Mapping[int, PoolView] = field(default_factory=dict)
+    sessions: Mapping[int, SessionView] = field(default_factory=dict)
+    demands: Mapping[int, DemandView] = field(default_factory=dict)
+    limits: Mapping[int, LimitView] = field(default_factory=dict)
+    containers: Sequence[ContainerView] = ()
+    removals: Sequence[Removal] = ()
+    # By demand: the position of its next unit, and the step to the one after.
+    queue_heads: Mapping[int, tuple[int, int]] = field(default_factory=dict)
+    busy_sessions: frozenset[int] = frozenset()  # Locked by someone else: not to be booked.
+    policy: Policy = field(default_factory=Policy)
+
+
+class Candidate(NamedTuple):
+    """A live grant that preemption may consider."""
+
+    grant_id: int
+    session_id: int
+    demand_id: int
+    unit: int
+    host_id: int
+    granted_at: float
+    size: Size
+
+
+def tag_clauses(entries: Sequence[str]) -> frozenset[frozenset[str]]:
+    """Read ``["linux", "gpu|bigmem"]`` as `Shape.tags`."""
+    return frozenset(
+        frozenset(tag.strip().casefold() for tag in entry.split("|")) for entry in entries
+    )

@@ -1,0 +1,46 @@
+"""The phrases that explanations are made of."""
+
+from sessions.planner.views import Size
+from sessions.units import format_size
+
+# What one host does, and what several do.
+PHRASES = {
+    "host": ("is not {}", "are not {}"),
+    "excluded": ("is excluded", "are excluded"),
+    "tags": ("lacks the tag {}", "lack the tag {}"),
+    **dict.fromkeys(("cores", "memory", "gpus", "gpu_memory"), ("lacks {}", "lack {}")),
+    "down": ("is down", "are down"),
+    "locked": ("is locked", "are locked"),
+    "quarantined": ("is quarantined", "are quarantined"),
+    "trouble": ("reports trouble", "report trouble"),
+    "draining": ("is draining", "are draining"),
+    "working_hours": ("is in working hours", "are in working hours"),
+    "limit": ("has no seat in the limit {}", "have no seat in the limit {}"),
+    "full": ("is too busy", "are too busy"),
+}
+
+
+def hosts_that(count: int, code: str, detail: str) -> str:
+    return f"{count:,} {PHRASES[code][count != 1].format(detail)}"
+
+
+def count_of(count: float, noun: str) -> str:
+    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
+
+
+def cores(millicores: float) -> str:
+    return count_of(millicores / 1000, "core")
+
+
+def amount(code: str, need: Size) -> str:
+    """How much is needed of the resource that a code names, if it names one."""
+    match code:
+        case "cores":
+            return cores(need.millicores)
+        case "memory":
+            return f"{format_size(need.memory)} of memory"
+        case "gpus":
+            return count_of(need.gpus, "GPU")
+        case "gpu_memory":
+            return f"{format_size(need.gpu_memory)} of GPU memory"
+    return ""

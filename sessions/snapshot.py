@@ -1,0 +1,182 @@
+"""Reads the ledger into the planner's views, fetching only the rows that have changed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import orjson
+from django.conf import settings
+
+from sessions.planner.results import Claim
+from sessions.planner.views import (
+    Candidate,
+    DemandView,
+    HostView,
+    LimitView,
+    Policy,
+    PoolView,
+    Removal,
+    SessionView,
+    Shape,
+    Size,
+    Snapshot,
+    tag_clauses,
+)
+from sessions.providers import by_provider
+from sessions.queries import Queries, int_array
+
+queries = Queries(Path(__file__).parent / "sql" / "snapshot.sql")
+View = TypeVar("View")
+Row = list[Any]
+
+
+def take_snapshot(*, lock: bool) -> Snapshot:
+    """With `lock`, inside a transaction: only the sessions that it locks can be booked."""
+    locked = {session_id for (session_id,) in queries.lock_sessions()} if lock else None
+    [(now, *stamps, pools, limits, removals)] = queries.outline(
+        lock=lock, silence=settings.FARM_HOST_TIMEOUT / 2
+    )
+    demand_views, session_views, hosts = _read_views(stamps)
+    sessions = {session.id: session for session in session_views}
+    demands = {demand.id: demand for demand in demand_views if demand.session_id in sessions}
+    busy = frozenset() if locked is None else frozenset(sessions.keys() - locked)
+    return Snapshot(
+        now=now,
+        hosts=hosts,
+        pools={row[0]: PoolView(*row) for row in _rows(pools)},
+        sessions=sessions,
+        demands=demands,
+        limits={row[0]: _limit(row) for row in _rows(limits)},
+        removals=[Removal(row[0], row[1], Size(*row[2:])) for row in _rows(removals)],
+        queue_heads=_queue_heads(demands.values(), busy),
+        busy_sessions=busy,
+        policy=Policy(
+            settings.FARM_PREEMPT_MINIMUM_AFTER,
+            settings.FARM_PREEMPT_SHARE_AFTER,
+            settings.FARM_PREEMPT_INTERVAL,
+        ),
+    )
+
+
+def preemption_candidates(claims: Sequence[Claim]) -> list[Candidate]:
+    """The grants that the claims may take. Their sessions stay locked until the transaction ends."""
+    donor_ids = {session_id for claim in claims for session_id in claim.donor_ids}
+    rows = queries.candidates(sessions=int_array(donor_ids))
+    return [Candidate._make((*row[:6], Size(*row[6:]))) for row in rows]
+
+
+class ViewCache(Generic[View]):
+    """The views of the last snapshot, by stamp: ``id/what other tables add/row version``."""
+
+    def __init__(self, build: Callable[[Row, str], View]) -> None:
+        self.build = build
+        self.views: Mapping[str, View] = {}
+
+
+class Reading(Generic[View]):
+    """One thread's refresh of a cache, which others may be refreshing too."""
+
+    def __init__(self, cache: ViewCache[View], stamps: str | None) -> None:
+        self._cache = cache
+        self._known = cache.views
+        self._stamps = (stamps or "").split()
+        self.stale = {
+            int(stamp.partition("/")[0]): stamp
+            for stamp in self._stamps
+            if stamp not in self._known
+        }
+
+    def finish(self, rows: str | None) -> list[View]:
+        known = dict(self._known)
+        for row in _rows(rows):
+            stamp = self.stale[row[0]]
+            known[stamp] = self._cache.build(row, stamp.split("/")[1])
+        views = {stamp: known[stamp] for stamp in self._stamps if stamp in known}
+        if (
+            views
+        ):  # Hosts go unread while nothing waits, and are worth keeping until something does.
+            self._cache.views = views
+        return list(views.values())
+
+
+def _read_views(
+    stamps: Sequence[str | None],
+) -> tuple[list[DemandView], list[SessionView], list[HostView]]:
+    demands = Reading(_demands, stamps[0])
+    sessions = Reading(_sessions, stamps[1])
+    hosts = Reading(_hosts, stamps[2])
+    rows: Sequence[str | None] = (None, None, None)
+    if demands.stale or sessions.stale or hosts.stale:
+        [rows] = queries.rows(
+            demands=int_array(demands.stale),
+            sessions=int_array(sessions.stale),
+            hosts=int_array(hosts.stale),
+        )
+    return demands.finish(rows[0]), sessions.finish(rows[1]), hosts.finish(rows[2])
+
+
+def _queue_heads(demands: Iterable[DemandView], busy: frozenset[int]) -> dict[int, tuple[int, int]]:
+    ties = defaultdict(list)
+    for demand in demands:
+        if demand.waiting and demand.session_id not in busy:
+            ties[demand.session_id, demand.dispatch_order].append(demand)
+    tied = (demand for group in ties.values() if len(group) > 1 for demand in group)
+    heads: dict[int, tuple[int, int]] = {}
+    for provider, group in by_provider(tied, lambda demand: demand.kind):
+        heads.update(provider.queue_heads([demand.id for demand in group]))
+    return heads
+
+
+def _rows(document: str | None) -> list[Row]:
+    return orjson.loads(document) if document else []
+
+
+@lru_cache(maxsize=4096)
+def _folded(*names: str) -> frozenset[str]:
+    """Cached, so that alike hosts share one set, which compares by identity."""
+    return frozenset(name.casefold() for name in names)
+
+
+def _host(row: Row, presence: str) -> HostView:
+    host_id, name, tags, rack, up, quarantined, locked = row[:7]
+    # A lock comes last: a render partition may pass it, and must not pass the others.
+    if not up or presence == "down":
+        closed = "down"
+    elif quarantined:
+        closed = "quarantined"
+    else:
+        closed = presence or ("locked" if locked else "")
+    size, used = Size(*row[7:11]), Size(*row[11:])
+    return HostView(host_id, name.casefold(), size, used, _folded(*tags), rack, closed)
+
+
+def _demand(row: Row, limit_ids: str) -> DemandView:
+    demand_id, session_id, kind, waiting, granted, used, threadable = row[:7]
+    max_millicores, max_gpus, dispatch_order, start_after, tags, preferred, excluded = row[7:14]
+    return DemandView(
+        id=demand_id,
+        session_id=session_id,
+        shape=Shape(Size(*row[14:]), tag_clauses(tags), _folded(*excluded)),
+        waiting=waiting,
+        kind=kind,
+        granted=granted,
+        used_millicores=used,
+        threadable=threadable,
+        max_millicores=max_millicores,
+        max_gpus=max_gpus,
+        limit_ids=tuple(sorted(orjson.loads(f"[{limit_ids[1:-1]}]"))),
+        preferred_hosts=tuple(name.casefold() for name in preferred),
+        dispatch_order=dispatch_order,
+        start_after=start_after,
+    )
+
+
+def _limit(row: Row) -> LimitView:
+    return LimitView._make((*row[:5], frozenset(row[5] or ())))
+
+
+_demands = ViewCache(_demand)
+_sessions = ViewCache(lambda row, _: SessionView(*row))
+_hosts = ViewCache(_host)
