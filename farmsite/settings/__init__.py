@@ -1,19 +1,116 @@
-"""Django's settings, from FARM_* environment variables."""
+"""Django's settings, from the FARM_* environment variables that docs/settings.md lists."""
 
-import environ
+import os
+from pathlib import Path
 
-env = environ.Env()
+from farmsite import home
+from farmsite.settings import environment
+from farmsite.settings.api import *  # noqa: F403
+from farmsite.settings.pages import *  # noqa: F403
 
-SECRET_KEY = env.str("FARM_SECRET_KEY", default="")
-DATABASES = {"default": env.db_url("FARM_DATABASE_URL", default="postgres:///farmsite")}
+FARM_HOME = home.farm_home()
+FARM_HOST_TIMEOUT = environment.seconds("FARM_HOST_TIMEOUT", 300, minimum=1)
+FARM_FINISHED_JOBS_READONLY = environment.switch("FARM_FINISHED_JOBS_READONLY")
+FARM_PREEMPT_MINIMUM_AFTER = environment.seconds("FARM_PREEMPT_MINIMUM_AFTER", 180)
+FARM_PREEMPT_SHARE_AFTER = environment.seconds("FARM_PREEMPT_SHARE_AFTER", 300)
+FARM_PREEMPT_INTERVAL = environment.seconds("FARM_PREEMPT_INTERVAL", 60)
+
+DEBUG = False
+SECRET_KEY = os.environ.get("FARM_SECRET_KEY") or home.secret_key()
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.names("FARM_ALLOWED_HOSTS")]
+CSRF_TRUSTED_ORIGINS = environment.names("FARM_TRUSTED_ORIGINS")
+
+# No pool here: django-q2 forks, and its workers would share the pool's sockets.
+DATABASES = {"default": environment.database()}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+AUTH_USER_MODEL = "farm_access.User"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
 INSTALLED_APPS = [
+    "farmsite.dashboard",
+    "farmsite.dashboard.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
     "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "channels",
+    "csp",
+    "django_filters",
+    "django_htmx",
+    "django_q",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "drf_standardized_errors",
+    "rest_framework",
+    "servestatic",
     "sessions.access",
     "sessions",
+    "reservations",
     "layers",
 ]
-AUTH_USER_MODEL = "farm_access.User"
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-TIME_ZONE = "UTC"
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "farmsite.urls"
+ASGI_APPLICATION = "farmsite.asgi.application"
+
+# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+_package = Path(__file__).resolve().parent.parent
+_assets = _package if (_package / "static").is_dir() else _package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+SERVESTATIC_USE_FINDERS = True
+
+Q_CLUSTER = {
+    "name": "farmsite",
+    "label": "Task queue",
+    "orm": "default",
+    "poll": 0.1,
+    "workers": 2,
+    "save_limit": -1,
+    "timeout": 3600,
+    "retry": 3660,
+    "ack_failures": True,  # A command's own row says whether it must run again.
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "psycopg.pool": {"level": "ERROR"},
+        **{name: {"level": "INFO"} for name in ("farmsite", "layers", "reservations", "sessions")},
+    },
+}

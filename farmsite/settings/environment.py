@@ -1,0 +1,58 @@
+"""Reads FARM_* variables, naming the variable when its value makes no sense."""
+
+import math
+import os
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from farmsite import home
+
+
+def seconds(name: str, default: float, *, minimum: float = 0) -> float:
+    text = os.environ.get(name) or default
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not minimum <= value < math.inf:
+        raise ImproperlyConfigured(
+            f"{name} must be a number of seconds, {minimum:g} or more, not {text!r}."
+        )
+    return value
+
+
+def switch(name: str) -> bool:
+    text = os.environ.get(name, "").strip().lower()
+    if text in ("1", "true", "yes", "on"):
+        return True
+    if text in ("", "0", "false", "no", "off"):
+        return False
+    raise ImproperlyConfigured(f"{name} must be on or off, not {text!r}.")
+
+
+def names(name: str) -> list[str]:
+    return os.environ.get(name, "").replace(",", " ").split()
+
+
+def database() -> dict[str, Any]:
+    url = os.environ.get("FARM_DATABASE_URL", "").strip()
+    if not url:
+        socket = home.socket_directory(home.farm_home())
+        config = {"NAME": "farmsite", "USER": "farmsite", "HOST": str(socket), "PORT": 5432}
+    elif url.startswith(("postgres://", "postgresql://")):
+        try:
+            config = environ.Env.db_url_config(url)
+        except ValueError:
+            config = {}
+    else:
+        config = {}
+    if not config.get("NAME"):
+        raise ImproperlyConfigured(
+            "FARM_DATABASE_URL must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE."
+        )
+    config["ENGINE"] = "django.db.backends.postgresql"
+    config["CONN_HEALTH_CHECKS"] = True
+    config["OPTIONS"] = {"connect_timeout": 10} | config.get("OPTIONS", {})  # type: ignore[operator]
+    return config

@@ -1,0 +1,65 @@
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from django.conf import settings
+
+from farmsite.runtime.postgres import Cluster
+from tests.support.browser import chromium
+from tests.support.database import seed_database
+from tests.support.farm import Farm
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """pytest-django asks for this before it makes the test database: one cluster per process."""
+    seed_database(settings.FARM_HOME)
+    with Cluster(settings.FARM_HOME).running():
+        yield
+
+
+def _farms(tmp_path_factory):
+    with ExitStack() as cleanup:
+
+        def make(*, start=True, folder=None, **options):
+            farm = Farm(folder or tmp_path_factory.mktemp("farm"), **options)
+            cleanup.callback(shutil.rmtree, farm.home / "postgres", ignore_errors=True)
+            cleanup.callback(farm.close)
+            return farm.start() if start else farm
+
+        yield make
+
+
+@pytest.fixture
+def new_farm(tmp_path_factory):
+    """Makes farms for this test alone: `new_farm(env={...}, agent=False)`."""
+    yield from _farms(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def new_module_farm(tmp_path_factory):
+    """Like `new_farm`, for a module's own shared fixture."""
+    yield from _farms(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def farm(tmp_path_factory):
+    """One farm for every test that leaves it as it found it. Its host is `local`, of 8 cores."""
+    for make in _farms(tmp_path_factory):
+        shared = make(agent=False)
+        shared.add_agent("local", cores=8, memory="16G")
+        yield shared
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Not for the whole session: while Playwright's event loop runs, Django refuses ORM calls
+    # and asyncio.run() fails.
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
+        yield context.new_page()
