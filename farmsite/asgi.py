@@ -15,6 +15,7 @@ http = get_asgi_application()
 from farmsite.dashboard.sockets import websocket_urlpatterns  # noqa: E402
 from sessions.agents.consumer import AgentConsumer  # noqa: E402
 from sessions.agents.hub import hub  # noqa: E402
+from sessions.api.bodies import DiscardOversizedBodies  # noqa: E402
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -41,5 +42,5 @@ sockets: list[Any] = [
     re_path("", refuse_socket),  # type: ignore[arg-type]
 ]
 application = ProtocolTypeRouter(
-    {"http": http, "websocket": URLRouter(sockets), "lifespan": lifespan}
+    {"http": DiscardOversizedBodies(http), "websocket": URLRouter(sockets), "lifespan": lifespan}
 )

@@ -3,12 +3,14 @@
 import os
 from pathlib import Path
 
-from farmsite import home
+from farmsite import __version__, home
 from farmsite.settings import environment
 from farmsite.settings.api import *  # noqa: F403
 from farmsite.settings.pages import *  # noqa: F403
 
+FARM_VERSION = __version__
 FARM_HOME = home.farm_home()
+FARM_STOP_GRACE = environment.seconds("FARM_STOP_GRACE", 10)
 FARM_HOST_TIMEOUT = environment.seconds("FARM_HOST_TIMEOUT", 300, minimum=1)
 FARM_FINISHED_JOBS_READONLY = environment.switch("FARM_FINISHED_JOBS_READONLY")
 FARM_PREEMPT_MINIMUM_AFTER = environment.seconds("FARM_PREEMPT_MINIMUM_AFTER", 180)

@@ -38,6 +38,7 @@ def names(name: str) -> list[str]:
 
 def database() -> dict[str, Any]:
     url = os.environ.get("FARM_DATABASE_URL", "").strip()
+    config: dict[str, Any]
     if not url:
         socket = home.socket_directory(home.farm_home())
         config = {"NAME": "farmsite", "USER": "farmsite", "HOST": str(socket), "PORT": 5432}
@@ -54,5 +55,6 @@ def database() -> dict[str, Any]:
         )
     config["ENGINE"] = "django.db.backends.postgresql"
     config["CONN_HEALTH_CHECKS"] = True
-    config["OPTIONS"] = {"connect_timeout": 10} | config.get("OPTIONS", {})  # type: ignore[operator]
+    defaults = {"connect_timeout": 5, "options": "-c jit=off"}
+    config["OPTIONS"] = defaults | config.get("OPTIONS", {})
     return config

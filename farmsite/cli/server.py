@@ -1,0 +1,192 @@
+"""Commands that run on the server. Each imports Django itself, so that the others start fast."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from farmsite.cli.errors import CliError
+from farmsite.runtime import StartError
+
+if TYPE_CHECKING:
+    from sessions.access.models import User
+
+PANEL = "On the server"
+
+app = typer.Typer()
+user_app = typer.Typer(help="Add users and let them in.", no_args_is_help=True)
+app.add_typer(user_app, name="user", rich_help_panel=PANEL)
+
+Host = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 is all of them.")]
+Port = Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")]
+
+
+class RoleName(StrEnum):
+    artist = "artist"
+    wrangler = "wrangler"
+    admin = "admin"
+
+
+@contextmanager
+def django_ready(*, migrated: bool = True) -> Iterator[None]:
+    """Set Django up, and turn what the user can put right into one line."""
+    if sys.platform == "win32":
+        raise CliError("The server runs on Linux and macOS; set FARM_URL to use one from here.")
+    from django.core.exceptions import ImproperlyConfigured
+    from django.db import OperationalError, ProgrammingError
+
+    from farmsite.runtime import database
+
+    try:
+        database.set_up_django()
+        if migrated:
+            database.migrate()
+        yield
+    except (StartError, ImproperlyConfigured) as error:
+        raise CliError(str(error)) from None
+    except (OperationalError, ProgrammingError) as error:
+        raise CliError(database.explain(error)) from None
+    except (PermissionError, FileExistsError, NotADirectoryError) as error:
+        raise CliError(
+            f"Cannot use {error.filename}: {error.strerror}. Set FARM_HOME to a folder of yours."
+        ) from None
+
+
+@app.command(rich_help_panel=PANEL)
+def up(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    no_agent: Annotated[bool, typer.Option("--no-agent", help="Render nothing here.")] = False,
+) -> None:
+    """Run a whole farm on this machine, until Ctrl-C."""
+    with django_ready(migrated=False):
+        from farmsite.runtime.up import run_farm
+
+        run_farm(
+            host, port, agent=not no_agent, then=lambda farm: farm.supervisor.run_until(lambda: 0)
+        )
+
+
+@app.command(rich_help_panel=PANEL)
+def demo(
+    port: Port = 8000,
+    exit_when_done: Annotated[bool, typer.Option("--exit", help="Stop after the shot.")] = False,
+) -> None:
+    """Run a farm and render a sample shot on it."""
+    with django_ready(migrated=False):
+        from farmsite.demo.show import show_shot
+        from farmsite.runtime.up import run_farm
+
+        run_farm(
+            "127.0.0.1",
+            port,
+            agent=True,
+            then=lambda farm: show_shot(farm, stay=not exit_when_done),
+        )
+
+
+@app.command(rich_help_panel=PANEL)
+def web(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Serve the API, the dashboard and the agents' socket."""
+    with django_ready():
+        from farmsite.runtime.web import serve
+
+        serve(host, port)
+
+
+@app.command(rich_help_panel=PANEL)
+def scheduler() -> None:
+    """Book work onto hosts, or stand by while another scheduler does."""
+    with django_ready():
+        from sessions.cycle.leader import run_scheduler
+
+        run_scheduler()
+
+
+@app.command(rich_help_panel=PANEL)
+def commands() -> None:
+    """Carry out queued commands, such as kills and retries."""
+    with django_ready():
+        from farmsite.runtime.commands import run_commands
+
+        run_commands()
+
+
+@user_app.command("add")
+def add_user(name: str, role: Annotated[RoleName, typer.Option()] = RoleName.artist) -> None:
+    """Add a user, and print a link that signs them in."""
+    with django_ready():
+        from rest_framework.exceptions import APIException
+
+        from sessions.access import users
+        from sessions.access.actors import Actor
+
+        try:
+            user = users.add_user(name, role.value, actor=Actor(user=None, via="server"))
+        except APIException as error:
+            detail = error.detail
+            raise CliError(detail["name"][0] if isinstance(detail, dict) else detail) from None
+        print(f"Added {user.username} as {role.value}. This link signs them in once, within a day:")
+        print(_sign_in_url(user))
+
+
+@user_app.command()
+def link(name: str) -> None:
+    """Print a new link that signs a user in, once."""
+    with django_ready():
+        print(_sign_in_url(_find_user(name)))
+
+
+@app.command(rich_help_panel=PANEL)
+def token(
+    name: Annotated[str | None, typer.Argument(help="The user whom it acts as.")] = None,
+    agent: Annotated[bool, typer.Option("--agent", help="A token for agents.")] = False,
+) -> None:
+    """Print a new token, and nothing else."""
+    if agent == bool(name):
+        raise CliError("Give either a user's name or --agent.")
+    with django_ready():
+        from django.db import transaction
+
+        from sessions.access.actors import Actor
+        from sessions.access.models import Token
+        from sessions.access.tokens import digest_of, issue_token
+
+        user, kind = (_find_user(name), Token.Kind.USER) if name else (None, Token.Kind.AGENT)
+        with transaction.atomic():
+            secret = issue_token(user, kind=kind, name=f"farm token {name or '--agent'}")
+            made = Token.objects.get(digest=digest_of(secret))
+            Actor(user=None, via="server").record("create", made)
+        print(secret)
+
+
+@app.command(rich_help_panel=PANEL)
+def check() -> None:
+    """Recompute every counter and invariant of the ledger; exit 1 on any difference."""
+    with django_ready(migrated=False):
+        from sessions.audit_ledger import differences
+
+        found = differences()
+    print("\n".join(found) or "The ledger is consistent.")
+    raise typer.Exit(1 if found else 0)
+
+
+def _find_user(name: str) -> "User":
+    from sessions.access.models import User
+
+    user = User.objects.filter(username=User.normalize_username(name), is_active=True).first()
+    if user is None:
+        raise CliError(f"There is no active user named {name!r}: `farm user add` makes one.")
+    return user
+
+
+def _sign_in_url(user: "User") -> str:
+    from farmsite.home import local_login
+    from sessions.access.tokens import sign_in_path
+
+    url, _ = local_login() or ("http://127.0.0.1:8000", "")
+    return (os.environ.get("FARM_URL") or url).rstrip("/") + sign_in_path(user)

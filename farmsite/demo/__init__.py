@@ -1,0 +1,1 @@
+"""The sample shot of `farm demo`."""

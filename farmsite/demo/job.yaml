@@ -1,0 +1,18 @@
+# `farm demo` puts shot.py beside this file, and sets PYTHON.
+name: demo fractal zoom
+show: demo
+shot: zoom
+layers:
+  - name: render
+    command: '"$PYTHON" shot.py render {frame}'
+    frames: 1-48
+    outputs: ["render.{frame:04}.png"]
+  - name: comp
+    command: '"$PYTHON" shot.py comp {frame}'
+    frames: 1-48
+    depends: [{layer: render, type: frame_by_frame}]
+    outputs: ["comp.{frame:04}.png"]
+  - name: animation
+    command: '"$PYTHON" shot.py animation 48'
+    depends: [{layer: comp}]
+    outputs: [shot.gif]

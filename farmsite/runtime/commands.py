@@ -1,0 +1,129 @@
+"""The commands process: a django-q2 cluster, and a watchdog that does not trust it.
+
+django-q2 wedges while looking alive when an idle worker is killed, and leaves orphans when its
+parent is. So it runs in a process group of its own, which is only ever replaced whole.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import time
+import uuid
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+import psutil
+from django.conf import settings
+from django.db import Error, connection
+from django_q.cluster import Sentinel
+from django_q.signals import post_execute_in_worker, pre_execute
+from django_q.tasks import async_task
+
+from layers.commands.queue import requeue_stale
+from sessions.models import Service
+from sessions.services import beat
+
+log = logging.getLogger(__name__)
+forking = multiprocessing.get_context("fork")
+
+CANARY_EVERY = 1.0
+REQUEUE_EVERY = 3.0
+STALLED_AFTER = 10.0
+STOP_GRACE = 3
+
+
+def canary() -> None:
+    """A task that only proves that tasks run."""
+
+
+def run_commands() -> None:
+    """Run until SIGTERM or SIGINT."""
+    connection.settings_dict["CONN_MAX_AGE"] = None  # Or every poll would connect anew.
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    reported = ""
+    while not stopping.is_set():
+        try:
+            connection.ensure_connection()
+            reported = ""
+            _run_group(stopping)
+        except Error as error:
+            if reported != (reported := str(error).partition("\n")[0]):
+                log.warning("The commands process lost the database: %s", reported)
+        connection.close()
+        stopping.wait(0.25)
+
+
+def _run_group(stopping: threading.Event) -> None:
+    connection.close()  # Children must not share its socket.
+    progress, reporter = forking.Pipe(duplex=False)
+    keeper = forking.Process(target=_keep_group, args=[reporter])
+    keeper.start()
+    assert keeper.pid
+    try:
+        _watch(progress, keeper, stopping)
+        if stopping.is_set():
+            keeper.terminate()
+            wait([keeper.sentinel], STOP_GRACE)
+    finally:
+        keeper.kill()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(keeper.pid, signal.SIGKILL)
+        keeper.join()
+        progress.close()
+        reporter.close()
+
+
+def _watch(progress: Connection, keeper: Any, stopping: threading.Event) -> None:
+    """Return when asked to stop, or when the group must be replaced."""
+    busy: set[int] = set()
+    silent_for, requeue_at = 0.0, 0.0
+    while keeper.is_alive():
+        silent_for += CANARY_EVERY  # Counted, so that this process's own pauses accuse nobody.
+        while progress.poll():
+            pid, working = progress.recv()
+            (busy.add if working else busy.discard)(pid)
+            silent_for = 0
+        busy = set(filter(_is_working, busy))
+        if len(busy) >= settings.Q_CLUSTER["workers"]:  # type: ignore[operator]
+            silent_for = 0  # Long tasks are not a stall; django-q2 times them out.
+        else:
+            async_task(f"{__name__}.canary")
+        if silent_for > STALLED_AFTER:
+            break
+        if not silent_for:
+            beat(Service.Kind.COMMANDS)
+        if time.monotonic() >= requeue_at:
+            requeue_at = time.monotonic() + REQUEUE_EVERY
+            requeue_stale()
+        if stopping.wait(CANARY_EVERY):
+            return
+    log.warning("The task queue's workers stalled; starting them again")
+
+
+def _is_working(pid: int) -> bool:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED)
+    return False
+
+
+def _keep_group(reporter: Connection) -> None:
+    """Lead the group, and take it down when the watchdog or django-q2's sentinel ends."""
+    os.setsid()
+    pre_execute.connect(lambda **_: reporter.send((os.getpid(), True)), weak=False)
+    post_execute_in_worker.connect(lambda **_: reporter.send((os.getpid(), False)), weak=False)
+    stop, started = forking.Event(), forking.Event()
+    sentinel = forking.Process(target=Sentinel, args=(stop, started, uuid.uuid4()))
+    watchdog = multiprocessing.parent_process()
+    assert watchdog
+    try:
+        sentinel.start()
+        signal.signal(signal.SIGTERM, lambda *_: stop.set())
+        while sentinel.is_alive() and not wait([watchdog.sentinel], 0.1):
+            pass
+    finally:
+        os.killpg(0, signal.SIGKILL)

@@ -1,0 +1,114 @@
+"""`farm up`: the database, the server's processes and a local agent, under one supervisor."""
+
+import os
+import secrets
+import signal
+import sys
+import urllib.request
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+from http.client import HTTPException
+from pathlib import Path
+from subprocess import Popen
+
+from django.conf import settings
+from django.db import connection
+
+from farmsite.home import local_login, make_home, save_login, write_private
+from farmsite.runtime import web
+from farmsite.runtime.database import migrate
+from farmsite.runtime.postgres import Cluster
+from farmsite.runtime.processes import spawn
+from farmsite.runtime.supervisor import Child, Supervisor
+from sessions.access.actors import FARM
+from sessions.access.models import Role, Token, User
+from sessions.access.tokens import find_token, issue_token
+from sessions.access.users import add_user
+
+
+@dataclass
+class RunningFarm:
+    supervisor: Supervisor
+    url: str
+    admin: User
+
+
+def say(line: str) -> None:
+    print(line, flush=True)
+
+
+def run_farm(host: str, port: int, *, agent: bool, then: Callable[[RunningFarm], None]) -> None:
+    """Start everything, call `then` once it is healthy, and stop it when that returns."""
+    home = make_home()
+    url = web.local_url(host, port)
+    with ExitStack() as cleanup, Supervisor(home) as supervisor:
+        web.listen(host, port).close()
+        if not os.environ.get("FARM_DATABASE_URL"):
+            cluster = Cluster(home)
+            cleanup.callback(cluster.tidy)
+            cluster.create()
+            server = supervisor.add(Child("postgres", cluster.start, signal.SIGINT, patience=60))
+            supervisor.run_until(lambda: cluster.is_ready(server), every=0.02)
+        migrate()
+        admin = _admin()
+        _save_login(url, admin)
+        login = {"FARM_URL": url, "FARM_TOKEN": _agent_token(home)}
+        connection.close()
+
+        supervisor.add(Child("web", _farm("web", f"--host={host}", f"--port={port}"), stage=1))
+        supervisor.add(Child("scheduler", _farm("scheduler"), stage=1))
+        supervisor.add(Child("commands", _farm("commands"), stage=1))
+        supervisor.run_until(lambda: _is_healthy(url))
+        if agent:
+            # SIGINT has it stop its frames and report them, so the server must outlast it.
+            start = _farm("agent", "--home", str(home / "agent"), env=_agent_environment() | login)
+            patience = settings.FARM_STOP_GRACE + 15
+            supervisor.add(Child("agent", start, signal.SIGINT, patience, stage=2))
+        say(f"Farmsite is up at {url} with its data in {home}. Ctrl-C stops it.")
+        then(RunningFarm(supervisor, url, admin))
+
+
+def _farm(*args: str, env: dict[str, str] | None = None) -> Callable[[], Popen[bytes]]:
+    command = [sys.executable, "-P", str(Path(sys.argv[0]).absolute()), *args]
+    return partial(spawn, command, when_orphaned=signal.SIGTERM, env=env)
+
+
+def _agent_environment() -> dict[str, str]:
+    """Frames inherit the agent's environment, so the server's secrets stay out of it."""
+    withheld = ("FARM_DATABASE_URL", "FARM_SECRET_KEY", "PGPASSWORD", "DJANGO_SETTINGS_MODULE")
+    return {name: value for name, value in os.environ.items() if name not in withheld}
+
+
+def _admin() -> User:
+    admins = User.objects.filter(role=Role.ADMIN, is_active=True).order_by("pk")
+    if found := admins.filter(username="admin").first() or admins.first():
+        return found
+    taken = User.objects.filter(username="admin").exists()
+    name = f"admin-{secrets.token_hex(2)}" if taken else "admin"
+    password = secrets.token_urlsafe(15)
+    admin = add_user(name, Role.ADMIN, actor=FARM, password=password)
+    say(f"Created the user {name}. This is shown only once; its password: {password}")
+    return admin
+
+
+def _save_login(url: str, admin: User) -> None:
+    _, token = local_login() or ("", "")
+    if not find_token(token, Token.Kind.USER):
+        token = issue_token(admin, name="farm up")
+    save_login(url, token)
+
+
+def _agent_token(home: Path) -> str:
+    path = home / "agent-token"
+    if not (path.exists() and find_token(path.read_text(), Token.Kind.AGENT)):
+        write_private(path, issue_token(kind=Token.Kind.AGENT, name="farm up's agent"))
+    return path.read_text()
+
+
+def _is_healthy(url: str) -> bool:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with suppress(OSError, HTTPException), direct.open(f"{url}/healthz", timeout=2):
+        return True
+    return False

@@ -1,0 +1,77 @@
+"""The web process: uvicorn, and the only connection pool."""
+
+import errno
+import ipaddress
+import socket
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+from django.conf import settings
+from django.db import connection
+
+from farmsite.runtime import StartError
+from sessions.protocol import MAX_MESSAGE_BYTES
+
+# A few are held for good, by the agents' hub and the dashboard; requests share the rest.
+POOL = {"min_size": 2, "max_size": 24, "timeout": 15, "reconnect_timeout": 2}
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise StartError(f"Port {port} is in use: choose another with --port.") from None
+        raise StartError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+        ) from None
+
+
+def local_url(host: str, port: int) -> str:
+    """How this machine reaches a server that listens there."""
+    host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(host: str, port: int) -> None:
+    import uvicorn
+
+    from farmsite.settings.environment import names
+
+    listener = listen(host, port)
+    # On loopback, checking names stops DNS rebinding. On a network, any name may lead here.
+    on_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+    settings.ALLOWED_HOSTS.append(host if on_loopback or names("FARM_ALLOWED_HOSTS") else "*")
+
+    connection.close()
+    connection.settings_dict["OPTIONS"]["pool"] = POOL
+    watch = (connection.pool, connection.get_connection_params())  # type: ignore[attr-defined]
+    threading.Thread(target=_renew_after_outages, args=watch, daemon=True).start()
+
+    config = uvicorn.Config(
+        "farmsite.asgi:application",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws_max_size=MAX_MESSAGE_BYTES,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=3,
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+def _renew_after_outages(pool: Any, parameters: dict[str, Any]) -> None:
+    """Left alone, the pool finds its dead connections one by one, backing off after each."""
+    while True:
+        with suppress(psycopg.Error), psycopg.connect(**parameters, autocommit=True) as witness:
+            if not pool.closed:
+                pool.check()
+            for _ in witness.notifies():  # None come: this waits for the connection to break.
+                pass
+        time.sleep(0.25)
