@@ -61,7 +61,7 @@ def take_snapshot(*, lock: bool) -> Snapshot:
 
 
 def preemption_candidates(claims: Sequence[Claim]) -> list[Candidate]:
-    """The grants that the claims may take. Their sessions stay locked until the transaction ends."""
+    """The grants that the claims may take. It locks their sessions, skipping busy ones."""
     donor_ids = {session_id for claim in claims for session_id in claim.donor_ids}
     rows = queries.candidates(sessions=int_array(donor_ids))
     return [Candidate._make((*row[:6], Size(*row[6:]))) for row in rows]

@@ -115,7 +115,8 @@ class Survey:
                 when = f"{datetime.fromtimestamp(demand.start_after, UTC):%Y-%m-%d %H:%M:%S} UTC"
                 gates.append((Reason("start_after", f"it may not start before {when}"), False))
         for limit in accounts.full_limits(demand):
-            message = f"the limit {limit.name} is full: {accounts.in_use(limit)} of {limit.maximum} in use"
+            seats = f"{accounts.in_use(limit)} of {limit.maximum} in use"
+            message = f"the limit {limit.name} is full: {seats}"
             gates.append((Reason("limit", message), False))
         pool_headroom = inf if accounts.is_contained(demand) else accounts.pool_headroom(demand)
         for code, owner, maximum, headroom in (

@@ -24,7 +24,7 @@ def water_fill(capacity: Fraction, bids: Mapping[int, Bid]) -> dict[int, Fractio
     """Give each `weight * r` within its bounds, for the `r` that uses up the capacity."""
     if sum(bid.ceiling for bid in bids.values()) <= capacity:
         return {key: Fraction(bid.ceiling) for key, bid in bids.items()}
-    # The total is piecewise linear in r: it bends where a bid leaves its floor or meets its ceiling.
+    # The total is piecewise linear in r: it bends at each bid's floor and ceiling.
     bends = [(bid.floor / bid.weight, bid.weight) for bid in bids.values()]
     bends += [(bid.ceiling / bid.weight, -bid.weight) for bid in bids.values()]
     total = Fraction(sum(bid.floor for bid in bids.values()))
