@@ -9,7 +9,7 @@ from sessions.planner.fit import grant_size, need_on
 from sessions.planner.holds import Holds
 from sessions.planner.locality import LocalityTimers
 from sessions.planner.order import take_turns
-from sessions.planner.results import Booking, Clocks, Plan
+from sessions.planner.results import Booking, Claim, Clocks, Plan
 from sessions.planner.rooms import Room, Rooms
 from sessions.planner.starvation import watch_starvation
 from sessions.planner.views import DemandView, Size, Snapshot
@@ -26,7 +26,8 @@ def plan(snapshot: Snapshot, clocks: Clocks) -> Plan:
     placement.fill_held_hosts(clocks.holds)
     placement.fill_hosts()
     more = placement.is_full()
-    starvation, claimed_at, claims = clocks.starvation, clocks.claimed_at, []
+    starvation, claimed_at = clocks.starvation, clocks.claimed_at
+    claims: list[Claim] = []
     if not more:
         starvation, claimed_at, claims = watch_starvation(
             snapshot, clocks, placement.rooms, placement.bookings

@@ -36,7 +36,8 @@ def water_fill(capacity: Fraction, bids: Mapping[int, Bid]) -> dict[int, Fractio
             break
         total, r, slope = reached, at, slope + change
     return {
-        key: Fraction(min(bid.ceiling, max(bid.floor, bid.weight * r))) for key, bid in bids.items()
+        key: min(Fraction(bid.ceiling), max(Fraction(bid.floor), bid.weight * r))
+        for key, bid in bids.items()
     }
 
 

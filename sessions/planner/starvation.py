@@ -22,11 +22,11 @@ def watch_starvation(
     now, policy = snapshot.now, snapshot.policy
     standing = Standing(snapshot, rooms, bookings)
     starvation, claimed_at, due = {}, dict(clocks.claimed_at), {}
-    for pool_id, (share, use, demand) in standing.pools.items():
+    for pool_id, (share, use, _) in standing.pools.items():
         if use >= floor(share):
             continue
         before = clocks.starvation.get(pool_id, Starvation())
-        minimum = min(share, snapshot.pools[pool_id].min_millicores)
+        minimum = min(share, Fraction(snapshot.pools[pool_id].min_millicores))
         clock = Starvation(
             _since(before.below_minimum_since, now) if use < minimum else None,
             _since(before.below_share_since, now) if use < ceil(STARVING_BELOW * share) else None,
@@ -36,7 +36,7 @@ def watch_starvation(
             clock.below_share_since, now, policy.preempt_share_after
         )
         if starved and now - claimed_at.get(pool_id, -inf) >= policy.preempt_interval:
-            due[pool_id] = floor(min(demand, share) - use)
+            due[pool_id] = floor(share - use)  # A share never exceeds the demand.
             claimed_at[pool_id] = now
             clock = clock._replace(owed_millicores=use + due[pool_id])
         starvation[pool_id] = clock
