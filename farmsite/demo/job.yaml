@@ -1,4 +1,4 @@
-# `farm demo` puts shot.py beside this file, and sets PYTHON.
+# `farm demo` copies this file and shot.py to a new folder, and adds `env: {PYTHON: ...}`.
 name: demo fractal zoom
 show: demo
 shot: zoom

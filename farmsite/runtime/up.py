@@ -57,20 +57,24 @@ def run_farm(host: str, port: int, *, agent: bool, then: Callable[[RunningFarm],
         login = {"FARM_URL": url, "FARM_TOKEN": _agent_token(home)}
         connection.close()
 
-        supervisor.add(Child("web", _farm("web", f"--host={host}", f"--port={port}"), stage=1))
-        supervisor.add(Child("scheduler", _farm("scheduler"), stage=1))
-        supervisor.add(Child("commands", _farm("commands"), stage=1))
+        supervisor.add(
+            Child("web", farm_command("web", f"--host={host}", f"--port={port}"), stage=1)
+        )
+        supervisor.add(Child("scheduler", farm_command("scheduler"), stage=1))
+        supervisor.add(Child("commands", farm_command("commands"), stage=1))
         supervisor.run_until(lambda: _is_healthy(url))
         if agent:
             # SIGINT has it stop its frames and report them, so the server must outlast it.
-            start = _farm("agent", "--home", str(home / "agent"), env=_agent_environment() | login)
+            start = farm_command(
+                "agent", "--home", str(home / "agent"), env=_agent_environment() | login
+            )
             patience = settings.FARM_STOP_GRACE + 15
             supervisor.add(Child("agent", start, signal.SIGINT, patience, stage=2))
         say(f"Farmsite is up at {url} with its data in {home}. Ctrl-C stops it.")
         then(RunningFarm(supervisor, url, admin))
 
 
-def _farm(*args: str, env: dict[str, str] | None = None) -> Callable[[], Popen[bytes]]:
+def farm_command(*args: str, env: dict[str, str] | None = None) -> Callable[[], Popen[bytes]]:
     command = [sys.executable, "-P", str(Path(sys.argv[0]).absolute()), *args]
     return partial(spawn, command, when_orphaned=signal.SIGTERM, env=env)
 

@@ -12,11 +12,15 @@ NAMES = (
 )
 
 
+def find_chromium():
+    return next(filter(None, map(shutil.which, NAMES)), None)
+
+
 @contextmanager
 def chromium():
     from playwright.sync_api import expect, sync_playwright
 
-    program = next(filter(None, map(shutil.which, NAMES)), None)
+    program = find_chromium()
     assert program, "Chromium is not on the PATH; scripts/test installs it."
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:

@@ -1,0 +1,23 @@
+name: bouncing balls
+show: examples
+shot: blender
+env: {WIDTH: 480, SAMPLES: 16}
+layers:
+  - name: scene
+    command: blender -b --python-exit-code 1 -P scene.py -- out/shot.blend $WIDTH $SAMPLES
+    min_memory: 512M
+    outputs: [out/shot.blend]
+
+  - name: render
+    command: blender -b out/shot.blend -t $FARM_CORES -o '//beauty.####' -s {start} -e {end} -a
+    frames: 1-24
+    chunk: 3
+    min_memory: 1G
+    timeout: 30m
+    depends: [{layer: scene}]
+    outputs: ["out/beauty.{frame:04}.png"]
+
+  - name: movie
+    command: [ffmpeg, -y, -nostdin, -framerate, 24, -i, out/beauty.%04d.png, -pix_fmt, yuv420p, out/shot.mp4]
+    depends: [{layer: render}]
+    outputs: [out/shot.mp4]
