@@ -76,8 +76,9 @@ class Provider:
         """Whether a unit still waits, untouched since its grant was lost with its host."""
         return False
 
-    def overlapped(self, unit: int, grant_id: int) -> None:
-        """The process of a lost grant lived on and was not adopted."""
+    def flag_overlap(self, unit: int, grant_id: int) -> bool:
+        """A lost grant's process lived on. True if that is news, and the unit was booked again."""
+        return False
 
     def describe(self, demand_id: int, unit: int) -> str:
         return f"{self.kind} {demand_id}"
@@ -99,3 +100,7 @@ def by_provider(items: Iterable[T], kind: Callable[[T], str]) -> Iterator[tuple[
     for item in items:
         groups[kind(item)].append(item)
     return ((registry[name], group) for name, group in groups.items())
+
+
+def describe_unit(kind: str, demand_id: int, unit: int) -> str:
+    return registry[kind].describe(demand_id, unit)

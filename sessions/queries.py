@@ -2,22 +2,27 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import orjson
-from django.db import connection
+from django.db import connection, models
 
 
 class Queries:
     """The statements of one file, each under a ``-- name: NAME`` line.
 
     Calling ``queries.NAME(**parameters)`` runs one and returns its rows. A list parameter is sent
-    as an array, which the statement casts: ``%(ids)s::bigint[]``.
+    as an array, which the statement casts: ``%(ids)s::bigint[]``. ``{NAME}`` stands for the
+    expression of that name in `shared`.
     """
 
-    def __init__(self, path: Path) -> None:
-        parts = re.split(r"^-- name: (\w+)\n", path.read_text(), flags=re.MULTILINE)
+    def __init__(self, path: Path, shared: "Queries | None" = None) -> None:
+        text = path.read_text()
+        for name, expression in shared._statements.items() if shared else ():
+            text = text.replace(f"{{{name}}}", f"({expression})")
+        parts = re.split(r"^-- name: (\w+)\n", text, flags=re.MULTILINE)
         self._statements = dict(zip(parts[1::2], parts[2::2], strict=True))
 
     def __getattr__(self, name: str) -> Callable[..., list[tuple[Any, ...]]]:
@@ -32,6 +37,10 @@ class Queries:
 
         return run
 
+    def run_all(self) -> list[Any]:
+        """The first column of every statement's rows."""
+        return [row[0] for name in self._statements for row in getattr(self, name)()]
+
 
 def int_array(values: Iterable[int]) -> str:
     """An array literal: psycopg adapts a long list many times more slowly."""
@@ -41,3 +50,16 @@ def int_array(values: Iterable[int]) -> str:
 def json_rows(rows: Sequence[Any]) -> str:
     """Rows for ``json_to_recordset``."""
     return orjson.dumps(rows).decode()
+
+
+def copy_rows(model: type[models.Model], columns: str, lines: Iterable[str]) -> None:
+    """COPY tab-separated lines that hold no users' text: the fastest way to add a million rows."""
+    statement = f"COPY {model._meta.db_table} ({columns}) FROM STDIN"
+    lines = iter(lines)
+    with (
+        connection.cursor() as cursor,
+        connection.wrap_database_errors,
+        cursor.copy(statement) as copy,
+    ):
+        while block := "".join(islice(lines, 5000)):
+            copy.write(block)

@@ -32,10 +32,21 @@ class Dependency(models.Model):
 
     class Meta:
         verbose_name_plural = "dependencies"
+        indexes = [
+            models.Index(
+                fields=["job", "layer"],
+                name="dependency_gate",
+                condition=models.Q(met=False, frame__isnull=True, type__in=["whole", "any_frame"]),
+            )
+        ]
 
     def __str__(self) -> str:
         waiter = self.frame or self.layer or self.job
         return f"{waiter} on {self.on_frame or self.on_layer or self.on_job}"
+
+    @property
+    def has_edges(self) -> bool:
+        return self.type in (self.Type.FRAME_BY_FRAME, self.Type.PREVIOUS_FRAME)
 
 
 class Edge(models.Model):

@@ -37,6 +37,12 @@ class Grant(Capacity):
         SUBMITTED = "submitted"
         RUNNING = "running"
 
+    class Stray(models.TextChoices):
+        """Set on a grant lost with its host, until its process is known to be gone."""
+
+        UNHEARD = "unheard"
+        REFUSED = "refused"
+
     uuid = models.UUIDField(unique=True, editable=False)
     session = models.ForeignKey(Session, models.DO_NOTHING, related_name="grants", **UNCHECKED)
     demand = models.ForeignKey(Demand, models.DO_NOTHING, related_name="grants", **UNCHECKED)
@@ -59,9 +65,7 @@ class Grant(Capacity):
     peak_memory = models.PositiveBigIntegerField(null=True)
     run_time = models.FloatField(null=True)
     outputs = models.JSONField(null=True)  # Of `sessions.protocol.Output`.
-    adoptable = models.BooleanField(
-        db_default=False, help_text="Lost with its host, and its process may still be running."
-    )
+    stray = models.CharField(max_length=16, choices=Stray, db_default="")
     adopted_from = models.ForeignKey(
         "self", models.DO_NOTHING, null=True, related_name="+", **UNCHECKED
     )
@@ -118,6 +122,7 @@ class Report(models.Model):
     kind = models.CharField(max_length=8, choices=Kind)
     result = models.JSONField(null=True)  # A `sessions.protocol.Result`.
     received_at = models.DateTimeField()
+    set_aside_until = models.DateTimeField(null=True, help_text="Applying it failed.")
 
     def __str__(self) -> str:
         return f"grant {self.grant_id} {self.kind}"

@@ -1,0 +1,132 @@
+"""Changes to the settings of a job or a layer, which may be running."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db import models, transaction
+from rest_framework.exceptions import NotFound, ValidationError
+
+from layers.guards import lock_job, lock_layer
+from layers.jobfile.serializers import MAX_LIST_LENGTH, check_layer_settings
+from layers.models import Job, Layer
+from layers.selection import chunks_of
+from layers.settings import assign, find_limits, find_pool, read
+from sessions.access.actors import Actor
+from sessions.bus import notify
+from sessions.models import Demand, Hold, Limit
+
+RULED_TOGETHER = ("min_cores", "max_cores", "min_gpus", "max_gpus", "command", "chunk")
+
+
+def pause_job(job_id: int, *, actor: Actor, reason: str = "") -> Job:
+    return _change_job("pause", job_id, {"paused": True}, actor, reason)
+
+
+def resume_job(job_id: int, *, actor: Actor, reason: str = "") -> Job:
+    return _change_job("resume", job_id, {"paused": False}, actor, reason)
+
+
+def update_job(job_id: int, changes: Mapping[str, Any], *, actor: Actor, reason: str = "") -> Job:
+    return _change_job("update", job_id, changes, actor, reason)
+
+
+@transaction.atomic
+def update_layer(
+    layer_id: int, changes: Mapping[str, Any], *, actor: Actor, reason: str = ""
+) -> Layer:
+    layer = lock_layer(layer_id, actor)
+    merged = {key: read(key, layer, layer.demand) for key in RULED_TOGETHER} | dict(changes)
+    if "command" in changes and layer.chunk > 1:
+        merged["chunks"] = [numbers for _, numbers in chunks_of(layer_id)]
+    check_layer_settings(merged)
+    settings = dict(changes)
+    details = {}
+    if "limits" in settings:
+        limits = find_limits(settings.pop("limits"), layer.name)
+        details["limits"] = {"from": _limit_names(layer), "to": list(limits)}
+        _set_limits(layer.demand, limits.values())
+    details |= _save(settings, layer, layer.demand)
+    if settings.keys() & {"timeout", "timeout_llu"}:
+        notify(review=layer.demand.grants.filter(ended_at=None).values_list("host_id", flat=True))
+    actor.record("update", layer, job_id=layer.job_id, reason=reason, details=details)
+    return layer
+
+
+@transaction.atomic
+def add_limit(layer_id: int, name: str, *, actor: Actor, reason: str = "") -> Layer:
+    names = _with(_limit_names(lock_layer(layer_id, actor)), name, "name")
+    return update_layer(layer_id, {"limits": names}, actor=actor, reason=reason)
+
+
+@transaction.atomic
+def drop_limit(layer_id: int, name: str, *, actor: Actor, reason: str = "") -> Layer:
+    names = _without(_limit_names(lock_layer(layer_id, actor)), name, "limit")
+    return update_layer(layer_id, {"limits": names}, actor=actor, reason=reason)
+
+
+@transaction.atomic
+def add_output(layer_id: int, path: str, *, actor: Actor, reason: str = "") -> Layer:
+    paths = _with(lock_layer(layer_id, actor).outputs, path, "path")
+    return update_layer(layer_id, {"outputs": paths}, actor=actor, reason=reason)
+
+
+@transaction.atomic
+def drop_output(layer_id: int, path: str, *, actor: Actor, reason: str = "") -> Layer:
+    paths = _without(lock_layer(layer_id, actor).outputs, path, "output")
+    return update_layer(layer_id, {"outputs": paths}, actor=actor, reason=reason)
+
+
+@transaction.atomic
+def _change_job(
+    action: str, job_id: int, changes: Mapping[str, Any], actor: Actor, reason: str
+) -> Job:
+    job = lock_job(job_id, actor)
+    settings = dict(changes)
+    if "pool" in settings:
+        settings["pool"] = find_pool(settings["pool"])
+    details = _save(settings, job, job.session)
+    actor.record(action, job, job_id=job_id, reason=reason, details=details)
+    return job
+
+
+def _save(settings: Mapping[str, Any], *rows: models.Model) -> dict[str, Any]:
+    """Write only the named settings, and describe the change for the audit trail."""
+    before = {key: _audited(key, read(key, *rows)) for key in settings}
+    for row, fields in zip(rows, assign(settings, *rows), strict=True):
+        row.save(update_fields=fields)
+    return {key: {"from": before[key], "to": _audited(key, settings[key])} for key in settings}
+
+
+def _audited(key: str, value: Any) -> Any:
+    if key == "env":
+        return sorted(value)  # Everyone reads the audit trail, and values may be secret.
+    if key.endswith("_cores") and value is not None:
+        return value / 1000
+    return str(value) if key == "pool" else value
+
+
+def _set_limits(demand: Demand, limits: Iterable[Limit]) -> None:
+    """Running frames take a seat in a new limit, and keep theirs in a dropped one."""
+    limits = list(limits)
+    demand.limits.set(limits)
+    live = demand.grants.filter(ended_at=None).values_list("pk", "host_id")
+    seats = [Hold(grant_id=pk, host_id=host, limit=limit) for pk, host in live for limit in limits]
+    Hold.objects.bulk_create(seats, ignore_conflicts=True)
+
+
+def _limit_names(layer: Layer) -> list[str]:
+    return [limit.name for limit in layer.demand.limits.order_by("name")]
+
+
+def _with(items: list[str], item: str, field: str) -> list[str]:
+    if item in items:
+        return items
+    if len(items) >= MAX_LIST_LENGTH:
+        raise ValidationError({field: f"A layer has at most {MAX_LIST_LENGTH} of these."})
+    return [*items, item]
+
+
+def _without(items: list[str], item: str, noun: str) -> list[str]:
+    if item not in items:
+        raise NotFound(f"The layer has no {noun} {item}.")
+    return [other for other in items if other != item]

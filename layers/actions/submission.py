@@ -1,0 +1,130 @@
+"""New jobs and new layers, from validated job files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from django.db import connection, transaction
+from django.utils import timezone
+from rest_framework.exceptions import ValidationError
+
+from layers.actions.dependencies import lock_job_to_link
+from layers.dependencies.links import Resolver, link, outside_jobs
+from layers.dependencies.loops import refuse_loops
+from layers.jobfile.ranges import MAX_FRAMES, TOO_MANY_FRAMES, format_range, parse_range
+from layers.jobfile.serializers import MAX_LAYERS
+from layers.models import Dependency, Frame, Job, Layer
+from layers.progress import Progress
+from layers.provider import LayerProvider
+from layers.settings import assign, find_limits, find_pool
+from sessions.access.actors import Actor
+from sessions.access.errors import Conflict
+from sessions.bus import notify
+from sessions.ledger import lock_sessions
+from sessions.models import Demand, Session
+from sessions.queries import copy_rows
+
+Data = Mapping[str, Any]
+
+NOT_SETTINGS = ("chunks", "depends", "limits")
+MAX_KEY_LENGTH = 255
+
+
+@transaction.atomic
+def submit_job(
+    data: Data, *, actor: Actor, idempotency_key: str = "", dry_run: bool = False
+) -> Job | None:
+    """A dry run makes every check, stores nothing and returns None."""
+    user = actor.require_user()
+    job = Job()
+    if idempotency_key and not dry_run:
+        if len(idempotency_key) > MAX_KEY_LENGTH or not idempotency_key.isprintable():
+            raise ValidationError({"Idempotency-Key": "Use at most 255 printable characters."})
+        job.idempotency_key = f"{user.pk}:{idempotency_key}"
+        if first := _first_submission(job.idempotency_key):
+            return first
+    session = Session(kind=Session.Kind.JOB, user=user)
+    settings = {key: value for key, value in data.items() if key != "layers"}
+    assign(settings | {"pool": find_pool(data["pool"])}, job, session)
+    session.save()
+    job.session = session
+    job.save(force_insert=True)
+    _add_layers(job, data["layers"])
+    if dry_run:
+        transaction.set_rollback(True)
+        return None
+    actor.record("submit", job, job_id=job.pk)
+    notify(cycle=True, sessions=[job.pk])
+    return job
+
+
+@transaction.atomic
+def append_layer(job_id: int, data: Data, *, actor: Actor, reason: str = "") -> Layer:
+    job = lock_job_to_link(job_id, data["depends"], actor)
+    ranges = dict(job.layers.values_list("name", "range"))
+    if data["name"] in ranges:
+        raise Conflict(f"Job {job_id} already has a layer named {data['name']}.", "name_taken")
+    if len(ranges) >= MAX_LAYERS:
+        raise ValidationError({"layers": f"A job has at most {MAX_LAYERS:,} layers."})
+    if sum(len(parse_range(text)) for text in (*ranges.values(), data["frames"])) > MAX_FRAMES:
+        raise ValidationError({"frames": TOO_MANY_FRAMES})
+    [layer] = _add_layers(job, [data])
+    actor.record("append", layer, job_id=job_id, reason=reason)
+    return layer
+
+
+def _first_submission(key: str) -> Job | None:
+    """Waits for a submission with the same key that is still being stored."""
+    connection.cursor().execute("SELECT pg_advisory_xact_lock(1, hashtext(%s))", [key])
+    return Job.objects.filter(idempotency_key=key).first()
+
+
+def _add_layers(job: Job, specs: Sequence[Data]) -> list[Layer]:
+    layers = _store_layers(job, specs)
+    pairs = list(zip(layers, specs, strict=True))
+    copy_rows(
+        Frame,
+        "layer_id, number, frames, position, state, changed_at",
+        (line for layer, spec in pairs for line in _frame_lines(layer, spec["chunks"])),
+    )
+    progress = Progress()
+    progress.touch(layer.pk for layer in layers)
+    if entries := [(entry, layer) for layer, spec in pairs for entry in spec["depends"]]:
+        # As late as can be: the targets book nothing while they are locked.
+        lock_sessions(outside_jobs(entry for entry, _ in entries))
+        resolver = Resolver(job.pk)
+        link([resolver.dependency(entry, layer) for entry, layer in entries], progress)
+        refuse_loops(job.pk)
+    progress.settle()
+    return layers
+
+
+def _store_layers(job: Job, specs: Sequence[Data]) -> list[Layer]:
+    layers, demands = [], []
+    for spec in specs:
+        layer, demand = Layer(job=job), Demand(session_id=job.pk, kind=LayerProvider.kind)
+        assign({k: v for k, v in spec.items() if k not in NOT_SETTINGS}, layer, demand)
+        # Most frames with edges must wait, and starting them so saves rewriting them.
+        if any(Dependency(type=entry["type"]).has_edges for entry in spec["depends"]):
+            layer.depend = len(spec["chunks"])
+        else:
+            layer.waiting = len(spec["chunks"])
+        layers.append(layer)
+        demands.append(demand)
+    links = []
+    for layer, demand, spec in zip(layers, Demand.objects.bulk_create(demands), specs, strict=True):
+        layer.demand = demand
+        limits = find_limits(spec["limits"], layer.name).values()
+        links += [Demand.limits.through(demand=demand, limit=limit) for limit in limits]
+    Demand.limits.through.objects.bulk_create(links)
+    return Layer.objects.bulk_create(layers)
+
+
+def _frame_lines(layer: Layer, chunks: list[list[int]]) -> Iterator[str]:
+    """A position counts frame numbers, so layers interleave evenly whatever their chunk sizes."""
+    head = f"{layer.pk}\t"
+    tail = f"\t{'depend' if layer.depend else 'waiting'}\t{timezone.now().isoformat()}\n"
+    position = 0
+    for chunk in chunks:
+        text = chunk[0] if len(chunk) == 1 else format_range(chunk)
+        yield f"{head}{chunk[0]}\t{text}\t{position}{tail}"
+        position += len(chunk)

@@ -1,0 +1,1 @@
+"""Applies accepted commands to their jobs, once each and in order."""

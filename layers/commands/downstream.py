@@ -1,0 +1,48 @@
+"""Finds the work that a retry makes stale."""
+
+from collections import defaultdict
+
+from django.db.models import QuerySet
+
+from layers.models import Dependency, Frame
+from layers.queries import frames_sql
+from layers.selection import among
+from sessions.queries import int_array
+
+
+def downstream_of(job_id: int, frame_ids: set[int]) -> dict[int, set[int]]:
+    """By job: these frames, all that wait on them in their job, and the first in other jobs."""
+    reached: dict[int, set[int]] = defaultdict(set)
+    gates = [d for d in Dependency.objects.filter(on_job_id=job_id) if not d.has_edges]
+    fresh = frame_ids
+    while fresh:
+        for frame_id, its_job in frames_sql.downstream(job=job_id, frames=int_array(fresh)):
+            reached[its_job].add(frame_id)
+        own = reached[job_id]
+        layers = set(
+            Frame.objects.filter(among("pk", own)).values_list("layer", flat=True).distinct()
+        )
+        stale = [gate for gate in gates if _waits_on(gate, layers, own)]
+        gates = [gate for gate in gates if gate not in stale]
+        fresh = set()
+        for gate in stale:
+            waiters = set(_waiters(gate).values_list("pk", flat=True))
+            if gate.job_id == job_id:
+                fresh |= waiters - own
+            else:
+                reached[gate.job_id] |= waiters
+    return reached
+
+
+def _waits_on(gate: Dependency, layers: set[int], frames: set[int]) -> bool:
+    if gate.on_frame_id is not None:
+        return gate.on_frame_id in frames
+    return gate.on_layer_id is None or gate.on_layer_id in layers
+
+
+def _waiters(gate: Dependency) -> QuerySet[Frame]:
+    if gate.frame_id is not None:
+        return Frame.objects.filter(pk=gate.frame_id)
+    if gate.layer_id is not None:
+        return Frame.objects.filter(layer_id=gate.layer_id)
+    return Frame.objects.filter(layer__job_id=gate.job_id)

@@ -1,0 +1,64 @@
+"""django-q2 is only the motor: order and exactly-once come from the job's lock and the rows."""
+
+import logging
+from datetime import timedelta
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models.functions import Now
+from django_q.tasks import async_task
+from rest_framework.exceptions import APIException
+
+from layers.commands.verbs import apply_command
+from layers.guards import lock_job
+from layers.models import Command
+from sessions.access.actors import FARM
+from sessions.bus import notify
+from sessions.ledger import lock_free_sessions, lock_sessions
+
+STALE_AFTER = timedelta(seconds=3)
+
+log = logging.getLogger(__name__)
+
+
+def enqueue(job_id: int) -> None:
+    """Call in the transaction that stores the command."""
+    async_task("layers.commands.queue.run_commands", job_id)
+
+
+def run_commands(job_id: int) -> None:
+    """The task. Running it twice, or beside another worker, is harmless."""
+    unfinished = Command.objects.filter(job_id=job_id, finished_at__isnull=True).order_by("pk")
+    while oldest := unfinished.first():
+        # For people watching, and skipped if another worker has it: it decides nothing.
+        with transaction.atomic():
+            unclaimed = unfinished.filter(pk=oldest.pk).select_for_update(skip_locked=True)
+            Command.objects.filter(pk__in=unclaimed).update(state=Command.State.RUNNING)
+        with transaction.atomic():
+            lock_sessions([job_id])
+            if command := unfinished.first():
+                _finish(command)
+
+
+def requeue_stale() -> None:
+    """Enqueue again each job whose commands are old and that no worker has locked."""
+    stale = Command.objects.filter(finished_at__isnull=True, created_at__lt=Now() - STALE_AFTER)
+    with transaction.atomic():
+        for job_id in lock_free_sessions(set(stale.values_list("job_id", flat=True))):
+            enqueue(job_id)
+
+
+def _finish(command: Command) -> None:
+    try:
+        with transaction.atomic():
+            command.changed = apply_command(command, lock_job(command.job_id, FARM), enqueue)
+        command.state = Command.State.DONE
+    except (OperationalError, InterfaceError):
+        raise  # Left unfinished, to be tried again.
+    except APIException as error:
+        command.state, command.error = Command.State.FAILED, str(error)
+    except Exception as error:
+        log.exception("Command %s failed", command.pk)
+        command.state, command.error = Command.State.FAILED, f"The server failed: {error!r}"
+    command.finished_at = Now()
+    command.save(update_fields=["state", "changed", "error", "finished_at"])
+    notify(sessions=[command.job_id])

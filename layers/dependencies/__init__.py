@@ -1,0 +1,1 @@
+"""Makes and drops dependencies. Callers hold the locks of the jobs at both ends."""

@@ -1,0 +1,112 @@
+"""Turns `depends` entries into stored dependencies, and removes them again."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from rest_framework.exceptions import ValidationError
+
+from layers.dependencies.edges import frame_by_frame, previous_frame
+from layers.models import Dependency, Edge, Frame, Job, Layer
+from layers.progress import Progress
+from layers.selection import chunks_of, frames_in_range
+from layers.settings import suggestion
+from sessions.queries import copy_rows
+
+Entry = Mapping[str, Any]
+
+
+def outside_jobs(entries: Iterable[Entry]) -> set[int]:
+    return {entry["job"] for entry in entries if entry.get("job") is not None}
+
+
+class Resolver:
+    """Finds the targets that entries name, reading each job's layers once."""
+
+    def __init__(self, job_id: int) -> None:
+        self._job_id = job_id
+        self._layers: dict[int, dict[str, Layer]] = {}
+
+    def dependency(
+        self, entry: Entry, layer: Layer | None, frame_id: int | None = None
+    ) -> Dependency:
+        """An unsaved dependency of that frame, or else that layer, or else the job."""
+        dependency = Dependency(
+            type=entry["type"],
+            job_id=self._job_id,
+            layer=layer,
+            frame_id=frame_id,
+            on_job_id=entry.get("job") or self._job_id,
+        )
+        try:
+            self._aim(dependency, entry)
+        except LookupError as error:
+            waiter = f"Layer {layer.name!r}" if layer else "The job"
+            raise ValidationError({"depends": f"{waiter} {error.args[0]}"}) from None
+        return dependency
+
+    def _aim(self, dependency: Dependency, entry: Entry) -> None:
+        layers = self._layers_of(dependency.on_job_id)
+        name, number = entry.get("layer"), entry.get("frame")
+        if name is not None:
+            if name not in layers:
+                raise LookupError(f"waits for the unknown layer {name}.{suggestion(name, layers)}")
+            dependency.on_layer = layers[name]
+            if number is not None:
+                frame = Frame.objects.filter(frames_in_range([layers[name]], str(number))).first()
+                if frame is None:
+                    raise LookupError(f"waits for frame {number}, which {name} does not have.")
+                dependency.on_frame = frame
+        between_layers = dependency.layer_id and name and not dependency.frame_id and number is None
+        if dependency.has_edges and not between_layers:
+            raise LookupError(f"cannot use {dependency.type}, which joins one layer to another.")
+
+    def _layers_of(self, job_id: int) -> dict[str, Layer]:
+        if job_id not in self._layers:
+            layers = Layer.objects.filter(job_id=job_id).only("name", "chunk")
+            self._layers[job_id] = {layer.name: layer for layer in layers}
+        if not self._layers[job_id] and not Job.objects.filter(pk=job_id).exists():
+            raise LookupError(f"waits for job {job_id}, which does not exist.")
+        return self._layers[job_id]
+
+
+def identity(dependency: Dependency) -> dict[str, Any]:
+    fields = ("type", "job_id", "layer_id", "frame_id", "on_job_id", "on_layer_id", "on_frame_id")
+    return {name: getattr(dependency, name) for name in fields}
+
+
+def link(dependencies: Sequence[Dependency], progress: Progress) -> None:
+    """Store them with their edges, unmet: settling the progress finds those already met."""
+    distinct = {tuple(identity(dependency).values()): dependency for dependency in dependencies}
+    chunks = cache(chunks_of)
+    for dependency in Dependency.objects.bulk_create(distinct.values()):
+        _note_waiters(dependency, progress)
+        if dependency.on_job_id != dependency.job_id:
+            progress.jobs_to_judge.add(dependency.job_id)
+        elif dependency.on_layer_id:
+            progress.layers_to_judge.add(dependency.on_layer_id)
+        if dependency.has_edges:
+            same_numbers = dependency.type == Dependency.Type.FRAME_BY_FRAME
+            waiting, upstream = chunks(dependency.layer_id), chunks(dependency.on_layer_id)
+            pairs = (frame_by_frame if same_numbers else previous_frame)(waiting, upstream)
+            lines = (f"{dependency.pk}\t{frame_id}\t{on_id}\n" for frame_id, on_id in pairs)
+            copy_rows(Edge, "dependency_id, frame_id, on_frame_id", lines)
+            progress.frames_to_judge += [frame_id for frame_id, _ in waiting]
+
+
+def unlink(dependencies: Sequence[Dependency], progress: Progress) -> None:
+    edges = Edge.objects.filter(dependency__in=dependencies)
+    progress.frames_to_judge += edges.values_list("frame_id", flat=True)
+    edges.delete()
+    for dependency in dependencies:
+        _note_waiters(dependency, progress)
+    Dependency.objects.filter(pk__in=[dependency.pk for dependency in dependencies]).delete()
+
+
+def _note_waiters(dependency: Dependency, progress: Progress) -> None:
+    if dependency.layer_id is None:
+        progress.touch(Layer.objects.filter(job_id=dependency.job_id).values_list("pk", flat=True))
+    else:
+        progress.touch([dependency.layer_id])
+    if dependency.frame_id is not None:
+        progress.frames_to_judge.append(dependency.frame_id)

@@ -1,0 +1,64 @@
+"""Turns a frame's grant into the process that an agent must run."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import orjson
+
+from layers.jobfile.tokens import expand_command, expand_outputs
+from layers.queries import frames_sql
+from layers.selection import numbers_in
+from sessions.protocol import Launch
+from sessions.providers import Granted
+from sessions.queries import int_array
+
+
+class Template(NamedTuple):
+    layer_name: str
+    command: str  # JSON, like `env` and `log_rules`.
+    env: str
+    outputs: list[str]
+    output_check: Any
+    log_rules: str
+    timeout: float
+    timeout_llu: float
+    workdir: str
+    fence: bool
+    job_name: str
+    user: str
+
+
+def frame_launches(grants: Sequence[Granted]) -> list[Launch]:
+    layers = frames_sql.launch_layers(layers=int_array({grant.demand_id for grant in grants}))
+    templates = {row[0]: Template(*row[1:]) for row in layers}
+    rows = frames_sql.launch_frames(frames=int_array(grant.unit for grant in grants))
+    frames = {frame_id: (chunk, attempt) for frame_id, chunk, attempt in rows}
+    return [_launch(grant, templates[grant.demand_id], *frames[grant.unit]) for grant in grants]
+
+
+def _launch(grant: Granted, template: Template, chunk: str, attempt: int) -> Launch:
+    numbers = numbers_in(chunk)
+    return {
+        "uuid": grant.uuid,
+        "command": expand_command(orjson.loads(template.command), numbers),
+        "workdir": template.workdir,
+        "env": {
+            **orjson.loads(template.env),
+            "FARM_FRAME": str(numbers[0]),
+            "FARM_FRAMES": chunk,
+            "FARM_JOB_ID": str(grant.session_id),
+            "FARM_LAYER": template.layer_name,
+            "FARM_ATTEMPT": str(attempt),
+        },
+        "user": template.user,
+        "label": f"{template.job_name} / {template.layer_name} / {chunk}",
+        "millicores": grant.millicores,
+        "memory": grant.memory,
+        "gpus": grant.gpus,
+        "timeout": template.timeout,
+        "timeout_llu": template.timeout_llu,
+        "outputs": expand_outputs(template.outputs, numbers),
+        "output_check": template.output_check,
+        "log_rules": orjson.loads(template.log_rules),
+        "fence": template.fence,
+    }

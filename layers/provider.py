@@ -1,0 +1,84 @@
+"""Presents layers to the ledger as demands, and their frames as units."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from django.db.models import Max
+
+from layers.launches import frame_launches
+from layers.models import Frame, FrameState
+from layers.progress import Progress
+from layers.queries import check_sql, frames_sql, progress_sql
+from layers.verdicts import Lesson, Standing, judge, needs_largest_host
+from sessions.models import Host
+from sessions.protocol import Launch
+from sessions.providers import Ended, Granted, Provider, QueueHead
+from sessions.queries import int_array, json_rows
+
+
+class LayerProvider(Provider):
+    kind = "layer"
+
+    def catch_up(self) -> None:
+        progress = Progress()
+        progress.recheck(progress_sql.take_rechecks())
+        progress.settle()
+
+    def queue_heads(self, demand_ids: Sequence[int]) -> dict[int, QueueHead]:
+        rows = frames_sql.queue_heads(layers=int_array(demand_ids))
+        return {layer_id: QueueHead(position, chunk) for layer_id, position, chunk in rows}
+
+    def next_units(self, counts: Mapping[int, int]) -> dict[int, list[int]]:
+        return dict(
+            frames_sql.next_frames(layers=int_array(counts), counts=int_array(counts.values()))
+        )
+
+    def granted(self, grants: Sequence[Granted]) -> None:
+        frames_sql.start(
+            frames=int_array(grant.unit for grant in grants),
+            grants=int_array(grant.id for grant in grants),
+        )
+        progress = Progress()
+        for grant in grants:
+            progress.moved(grant.unit, grant.demand_id, "waiting", "running")
+        progress.settle()
+
+    def ended(self, grants: Sequence[Ended]) -> None:
+        frames = int_array(grant.unit for grant in grants)
+        before = {row[0]: Standing(*row[1:]) for row in frames_sql.standings(frames=frames)}
+        largest_host = 0
+        if any(needs_largest_host(grant, before[grant.unit]) for grant in grants):
+            largest_host = Host.objects.aggregate(most=Max("memory"))["most"]
+        lessons = {grant.demand_id: Lesson(grant.demand_id) for grant in grants}
+        progress = Progress()
+        after = []
+        for grant in grants:
+            standing = judge(grant, before[grant.unit], lessons[grant.demand_id], largest_host)
+            progress.moved(grant.unit, grant.demand_id, before[grant.unit].state, standing.state)
+            after.append(standing)
+        frames_sql.finish(
+            frames=frames,
+            states="{" + ",".join(standing.state for standing in after) + "}",
+            retries=int_array(standing.retries_used for standing in after),
+            memory_retries=int_array(standing.memory_retries_used for standing in after),
+        )
+        if learnt := [lesson for lesson in lessons.values() if lesson]:
+            frames_sql.learn(rows=json_rows(learnt))
+        progress.settle()
+
+    def launches(self, grants: Sequence[Granted]) -> list[Launch]:
+        return frame_launches(grants)
+
+    def may_adopt(self, unit: int, grant_id: int) -> bool:
+        untouched = Frame.objects.filter(pk=unit, grant_id=grant_id)
+        return untouched.filter(state=FrameState.WAITING, layer__gated=False).exists()
+
+    def flag_overlap(self, unit: int, grant_id: int) -> bool:
+        booked_again = Frame.objects.filter(pk=unit, overlapped=False).exclude(grant_id=grant_id)
+        return bool(booked_again.update(overlapped=True))
+
+    def describe(self, demand_id: int, unit: int) -> str:
+        frame = Frame.objects.select_related("layer__job__session").get(pk=unit)
+        return f"frame {frame.frames} of layer {frame.layer} in job {frame.layer.job}"
+
+    def check(self) -> Iterable[str]:
+        return check_sql.run_all()

@@ -1,0 +1,52 @@
+"""Finds frames by the frame numbers that their chunks hold."""
+
+from collections.abc import Iterable
+
+from django.db.models import BooleanField, Expression, F, Func, Q, Value
+from rest_framework.exceptions import ValidationError
+
+from layers.jobfile.ranges import parse_range
+from layers.models import Frame, Layer
+from sessions.queries import int_array
+
+
+def numbers_in(chunk: str) -> list[int]:
+    return [int(chunk)] if chunk.removeprefix("-").isdigit() else parse_range(chunk)
+
+
+def read_range(text: str) -> list[int]:
+    try:
+        return parse_range(text)
+    except ValueError as error:
+        raise ValidationError({"range": str(error)}) from error
+
+
+def among(field: str, values: Iterable[int]) -> Expression:
+    """A filter like ``field__in``, which stays quick with a million values."""
+    return Func(
+        F(field),
+        Value(int_array(values)),
+        arg_joiner=" = ANY(",
+        template="%(expressions)s::bigint[])",
+        output_field=BooleanField(),
+    )
+
+
+def chunks_of(layer_id: int) -> list[tuple[int, list[int]]]:
+    """Each of a layer's frames by id, with the numbers that it holds."""
+    rows = Frame.objects.filter(layer_id=layer_id).values_list("pk", "frames")
+    return [(frame_id, numbers_in(chunk)) for frame_id, chunk in rows]
+
+
+def frames_in_range(layers: Iterable[Layer], text: str) -> Q:
+    """A filter for the chunks of these layers that hold any frame of the range."""
+    wanted = set(read_range(text))
+    layers = list(layers)
+    single = [layer.pk for layer in layers if layer.chunk == 1]
+    chunked = Frame.objects.filter(layer__in=[layer.pk for layer in layers if layer.chunk > 1])
+    ids = [
+        frame_id
+        for frame_id, chunk in chunked.values_list("pk", "frames")
+        if not wanted.isdisjoint(numbers_in(chunk))
+    ]
+    return Q(among("number", wanted), layer__in=single) | Q(among("pk", ids))

@@ -1,0 +1,62 @@
+"""Where the job file's settings are stored: on the job or layer, or on its session or demand."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+from django.db import models
+from rest_framework.exceptions import ValidationError
+
+from sessions.models import Limit, Pool
+
+FIELD_OF_KEY = {"min_cores": "min_millicores", "max_cores": "max_millicores", "frames": "range"}
+
+
+def read(key: str, *rows: models.Model) -> Any:
+    index, field = _home(key, rows)
+    return getattr(rows[index], field)
+
+
+def assign(settings: Mapping[str, Any], *rows: models.Model) -> list[list[str]]:
+    """Set each on the first row that has its field. Returns the fields set, row by row."""
+    assigned: list[list[str]] = [[] for _ in rows]
+    for key, value in settings.items():
+        index, field = _home(key, rows)
+        setattr(rows[index], field, value)
+        assigned[index].append(field)
+    return assigned
+
+
+def find_pool(name: str) -> Pool:
+    if pool := Pool.objects.filter(name=name).first():
+        return pool
+    raise ValidationError({"pool": f"There is no pool {name}.{_hint(name, Pool)}"})
+
+
+def find_limits(names: Iterable[str], layer_name: str) -> dict[str, Limit]:
+    names = list(names)
+    limits = Limit.objects.in_bulk(names, field_name="name")
+    for name in names:
+        if name not in limits:
+            message = f"Layer {layer_name!r}: there is no limit {name}.{_hint(name, Limit)}"
+            raise ValidationError({"limits": message})
+    return limits
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    return "".join(f" Did you mean {near}?" for near in get_close_matches(name, list(known), 1))
+
+
+def _hint(name: str, model: type[Pool] | type[Limit]) -> str:
+    return suggestion(name, model.objects.values_list("name", flat=True))
+
+
+def _home(key: str, rows: tuple[models.Model, ...]) -> tuple[int, str]:
+    field = FIELD_OF_KEY.get(key, key)
+    return next(i for i, row in enumerate(rows) if field in _field_names(type(row))), field
+
+
+@cache
+def _field_names(model: type[models.Model]) -> frozenset[str]:
+    return frozenset(field.name for field in model._meta.concrete_fields)

@@ -1,0 +1,102 @@
+-- The caller holds the lock of every job that these statements write to.
+
+-- name: queue_heads
+SELECT layer.id, head.position, layer.chunk
+FROM layers_layer layer, LATERAL (
+    SELECT position FROM layers_frame WHERE layer_id = layer.id AND state = 'waiting'
+    ORDER BY position LIMIT 1
+) head
+WHERE layer.id = ANY(%(layers)s::bigint[])
+
+-- name: next_frames
+SELECT wanted.layer_id, ARRAY(
+    SELECT id FROM layers_frame WHERE layer_id = wanted.layer_id AND state = 'waiting'
+    ORDER BY position LIMIT wanted.frames)
+FROM unnest(%(layers)s::bigint[], %(counts)s::int[]) AS wanted (layer_id, frames)
+
+-- name: start
+UPDATE layers_frame f
+SET state = 'running', live = true, grant_id = started.grant_id, attempts = attempts + 1,
+    done_by_hand = false, changed_at = statement_timestamp()
+FROM unnest(%(frames)s::bigint[], %(grants)s::bigint[]) AS started (id, grant_id)
+WHERE f.id = started.id
+
+-- name: standings
+SELECT f.id, f.state, f.retries_used, f.memory_retries_used, job.max_retries, job.auto_eat,
+       layer.peak_memory, layer.memory_optimizer
+FROM layers_frame f
+JOIN layers_layer layer ON layer.id = f.layer_id
+JOIN layers_job job ON job.id = layer.job_id
+WHERE f.id = ANY(%(frames)s::bigint[])
+
+-- name: finish
+UPDATE layers_frame f
+SET state = verdict.state, live = false, retries_used = verdict.retries_used,
+    memory_retries_used = verdict.memory_retries_used, changed_at = statement_timestamp()
+FROM unnest(%(frames)s::bigint[], %(states)s::text[], %(retries)s::int[], %(memory_retries)s::int[])
+     AS verdict (id, state, retries_used, memory_retries_used)
+WHERE f.id = verdict.id
+
+-- name: learn
+-- What attempts taught about their layers: a higher peak, a new size, or a time to back off.
+WITH lesson AS (
+    SELECT * FROM json_to_recordset(%(rows)s) AS lesson (
+        id bigint, peak_memory bigint, optimized bigint, raised bigint, back_off float)
+), layers AS (
+    UPDATE layers_layer layer
+    SET peak_memory = greatest(layer.peak_memory, lesson.peak_memory),
+        memory_optimizer = layer.memory_optimizer AND lesson.raised IS NULL
+    FROM lesson WHERE layer.id = lesson.id
+)
+UPDATE farm_sessions_demand demand
+SET min_memory = CASE WHEN lesson.raised IS NULL THEN coalesce(lesson.optimized, min_memory)
+                      ELSE greatest(lesson.raised, min_memory) END,
+    start_after = greatest(start_after,
+                           statement_timestamp() + make_interval(secs => lesson.back_off))
+FROM lesson
+WHERE demand.id = lesson.id
+  AND (lesson.raised IS NOT NULL OR lesson.back_off IS NOT NULL OR lesson.optimized <> min_memory)
+
+-- name: launch_frames
+SELECT id, frames, attempts FROM layers_frame WHERE id = ANY(%(frames)s::bigint[])
+
+-- name: launch_layers
+SELECT layer.id, layer.name, layer.command::text, (job.env || layer.env)::text, layer.outputs,
+       layer.output_check, layer.log_rules::text, demand.timeout, demand.timeout_llu, job.workdir,
+       job.fence, session.name, owner.username
+FROM layers_layer layer
+JOIN farm_sessions_demand demand ON demand.id = layer.id
+JOIN layers_job job ON job.id = layer.job_id
+JOIN farm_sessions_session session ON session.id = job.id
+JOIN farm_access_user owner ON owner.id = session.user_id
+WHERE layer.id = ANY(%(layers)s::bigint[])
+
+-- name: override
+-- By hand. A frame whose process still lives cannot wait, so it is running until its grant ends.
+UPDATE layers_frame
+SET state = CASE WHEN %(state)s = 'waiting' AND live THEN 'running' ELSE %(state)s END,
+    retries_used = CASE WHEN %(state)s = 'waiting' THEN 0 ELSE retries_used END,
+    memory_retries_used = CASE WHEN %(state)s = 'waiting' THEN 0 ELSE memory_retries_used END,
+    done_by_hand = (%(state)s = 'succeeded'),
+    changed_at = statement_timestamp()
+WHERE id = ANY(%(frames)s::bigint[])
+
+-- name: place
+UPDATE layers_frame f SET position = placed.position, changed_at = statement_timestamp()
+FROM unnest(%(frames)s::bigint[], %(positions)s::bigint[]) AS placed (id, position)
+WHERE f.id = placed.id
+
+-- name: downstream
+-- Every frame that waits, edge by edge, for these frames, stopping at the first in another job.
+WITH RECURSIVE reached (id, job_id) AS (
+    SELECT id, %(job)s::bigint FROM unnest(%(frames)s::bigint[]) AS id
+    UNION
+    SELECT next.frame_id, next.job_id
+    FROM reached, LATERAL (
+        SELECT edge.frame_id,
+               (SELECT job_id FROM layers_dependency WHERE id = edge.dependency_id) AS job_id
+        FROM layers_edge edge WHERE edge.on_frame_id = reached.id OFFSET 0
+    ) next
+    WHERE reached.job_id = %(job)s
+)
+SELECT id, job_id FROM reached

@@ -1,0 +1,27 @@
+-- Expressions that both the live statements and `farm check` use.
+
+-- name: is_met
+-- Of the dependency `d`: the one meaning of "done", at every level.
+CASE
+    WHEN d.on_frame_id IS NOT NULL THEN
+        (SELECT state IN ('succeeded', 'eaten') FROM layers_frame WHERE id = d.on_frame_id)
+    WHEN d.on_layer_id IS NOT NULL THEN
+        (SELECT CASE WHEN d.type = 'any_frame' THEN succeeded + eaten > 0
+                     ELSE waiting + depend + running + dead = 0 END
+         FROM layers_layer WHERE id = d.on_layer_id)
+    ELSE (SELECT state = 'succeeded' FROM layers_job WHERE id = d.on_job_id)
+END
+
+-- name: job_state
+-- Of `job`, given its frames' `totals`. While it waits on an active job, more may yet run.
+CASE
+    WHEN job.state = 'killed' THEN 'killed'
+    WHEN totals.waiting + totals.running > 0 THEN 'active'
+    WHEN totals.depend + totals.dead = 0 THEN 'succeeded'
+    WHEN totals.dead = 0 THEN 'active'
+    WHEN totals.depend > 0 AND EXISTS (
+        SELECT FROM layers_dependency d JOIN layers_job other ON other.id = d.on_job_id
+        WHERE d.job_id = job.id AND other.id <> job.id AND NOT d.met AND other.state = 'active'
+    ) THEN 'active'
+    ELSE 'failed'
+END

@@ -1,0 +1,69 @@
+"""What the end of an attempt means for its frame and its layer. Pure: no database."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sessions.providers import Ended
+
+FREE_CAUSES = frozenset({"killed", "preempted", "host_lost"})
+MEMORY_RETRIES = 3
+MEMORY_GROWTH = 1.5
+MEMORY_HEADROOM = 256 * 2**20
+
+
+class Standing(NamedTuple):
+    """A frame, with its job's and layer's rules, as its attempt ends."""
+
+    state: str
+    retries_used: int
+    memory_retries_used: int
+    max_retries: int
+    auto_eat: bool
+    layer_peak_memory: int
+    memory_optimizer: bool
+
+
+@dataclass
+class Lesson:
+    """What one cycle's attempts teach about a layer."""
+
+    id: int
+    peak_memory: int = 0
+    optimized: int | None = None
+    raised: int | None = None
+    back_off: float | None = None
+
+    def __bool__(self) -> bool:
+        return any((self.peak_memory, self.optimized, self.raised, self.back_off))
+
+
+def needs_largest_host(attempt: Ended, before: Standing) -> bool:
+    return attempt.cause == "out_of_memory" or before.memory_optimizer
+
+
+def judge(attempt: Ended, before: Standing, lesson: Lesson, largest_host: int) -> Standing:
+    """The frame's new standing. Adds to the lesson what the attempt taught."""
+    peak = attempt.peak_memory or 0
+    if peak > max(before.layer_peak_memory, lesson.peak_memory):
+        lesson.peak_memory = peak
+    if before.state != "running":
+        return before  # Eaten or marked done by hand, which stands.
+    if attempt.cause == "succeeded":
+        if before.memory_optimizer:
+            layer_peak = max(before.layer_peak_memory, lesson.peak_memory)
+            lesson.optimized = min(layer_peak + MEMORY_HEADROOM, largest_host)
+        return before._replace(state="succeeded")
+    if attempt.cause in FREE_CAUSES:
+        return before._replace(state="waiting")
+    if attempt.back_off is not None:
+        lesson.back_off = max(lesson.back_off or 0, attempt.back_off)
+        return before._replace(state="waiting")
+    if attempt.cause == "out_of_memory" and before.memory_retries_used < MEMORY_RETRIES:
+        wanted = max(int(max(attempt.memory, peak) * MEMORY_GROWTH), MEMORY_HEADROOM)
+        if (raised := min(wanted, largest_host)) > attempt.memory:
+            lesson.raised = max(lesson.raised or 0, raised)
+            used = before.memory_retries_used + 1
+            return before._replace(state="waiting", memory_retries_used=used)
+    if before.retries_used < before.max_retries:
+        return before._replace(state="waiting", retries_used=before.retries_used + 1)
+    return before._replace(state="eaten" if before.auto_eat else "dead")

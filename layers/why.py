@@ -1,0 +1,104 @@
+"""Answers "why is this waiting?", from the dependencies and the planner's own checks."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db.models import Q
+
+from layers.models import Dependency, Job, Layer
+from sessions.planner import Explanation, Reason, Snapshot, explain
+from sessions.snapshot import take_snapshot
+
+MOST_LAYERS = 20
+MOST_DEPENDENCIES = 200
+PAUSED = Reason("paused", "The job is paused")
+
+
+def why_layer(layer: Layer, snapshot: Snapshot | None = None) -> Explanation:
+    return _closed(layer.job) or _explain_layers(layer.job, [layer], snapshot)[0]
+
+
+def why_job(job: Job, snapshot: Snapshot | None = None) -> Explanation:
+    """Led by the layer that most needs a person: one that cannot run, then one that could."""
+    if closed := _closed(job):
+        return closed
+    unfinished = Q(waiting__gt=0) | Q(depend__gt=0) | Q(running__gt=0) | Q(dead__gt=0)
+    layers = list(job.layers.filter(unfinished).order_by("gated", "-waiting", "pk")[:MOST_LAYERS])
+    answers = list(zip(layers, _explain_layers(job, layers, snapshot), strict=True))
+    if len(answers) == 1:
+        return answers[0][1]
+    answers.sort(key=lambda pair: (pair[1].can_run, not pair[1].reasons))
+    reasons = [
+        reason if reason.code == "paused" else reason._replace(message=f"{layer}: {reason.message}")
+        for layer, answer in answers
+        for reason in answer.reasons
+    ]
+    layer, first = answers[0] if answers else ("", Explanation("Nothing waits.", [], True))
+    summary = first.summary if job.session.paused else f"{layer}: {first.summary}"
+    return Explanation(summary, list(dict.fromkeys(reasons)), first.can_run)
+
+
+def _closed(job: Job) -> Explanation | None:
+    if job.state == Job.State.SUCCEEDED:
+        return Explanation("The job has succeeded.", [], True)
+    if job.state == Job.State.KILLED:
+        reason = Reason("killed", "The job was killed")
+        return Explanation("The job was killed. A retry reopens it.", [reason], False)
+    return None
+
+
+def _explain_layers(
+    job: Job, layers: Sequence[Layer], snapshot: Snapshot | None
+) -> list[Explanation]:
+    if snapshot is None and any(layer.counts["waiting"] for layer in layers):
+        snapshot = take_snapshot(lock=False)
+    unmet = defaultdict(list)
+    if any(layer.counts["depend"] for layer in layers):
+        dependencies = job.depends.filter(Q(layer__in=layers) | Q(layer=None), met=False)
+        related = dependencies.select_related("on_job__session", "on_layer", "on_frame")
+        for dependency in related.order_by("pk")[:MOST_DEPENDENCIES]:
+            unmet[dependency.layer_id].append(dependency)
+    return [_explain(job, layer, unmet[None] + unmet[layer.pk], snapshot) for layer in layers]
+
+
+def _explain(
+    job: Job, layer: Layer, unmet: list[Dependency], snapshot: Snapshot | None
+) -> Explanation:
+    counts = layer.counts
+    blocks = [_block(dependency) for dependency in unmet] if counts["depend"] else []
+    reasons = list(dict.fromkeys(reason for reason, _ in blocks))
+    if layer.dead:
+        reasons.append(Reason("dead", f"{_frames(layer.dead)} dead; retry or eat them"))
+    if counts["waiting"] and snapshot is not None:
+        planned = explain(snapshot, layer.pk)
+        return planned._replace(reasons=[*planned.reasons, *reasons])
+    if job.session.paused:
+        return Explanation(f"{PAUSED.message}.", [PAUSED, *reasons], True)
+    if not reasons:
+        running = f"Nothing waits: {_frames(layer.running)} running."
+        return Explanation(running if layer.running else "The layer is done.", [], True)
+    stuck = [reason for reason, hopeless in blocks if hopeless]
+    can_run = not stuck and bool(blocks or layer.running)
+    return Explanation(f"{(stuck or reasons)[0].message}.", reasons, can_run)
+
+
+def _block(dependency: Dependency) -> tuple[Reason, bool]:
+    """What the dependency waits for, and whether only a person can help."""
+    job, layer, frame = dependency.on_job, dependency.on_layer, dependency.on_frame
+    parts = [f"frame {frame.frames}"] if frame else []
+    parts += [f"layer {layer}"] if layer else []
+    parts += [f"job {job.pk} ({job})"] if job.pk != dependency.job_id else []
+    how = {"frame_by_frame": "the same frames of ", "previous_frame": "earlier frames of "}
+    message = f"Waits for {(how | {'any_frame': 'any frame of '}).get(dependency.type, '')}"
+    message += " of ".join(parts)
+    dead = int(frame.state == "dead") if frame else (layer or job).dead
+    if job.state == Job.State.KILLED:
+        return Reason("depend", f"{message}, which was killed"), True
+    if dead:
+        hopeless = dependency.type == Dependency.Type.WHOLE or job.state == Job.State.FAILED
+        return Reason("depend", f"{message}, where {_frames(dead)} dead"), hopeless
+    return Reason("depend", message), False
+
+
+def _frames(count: int) -> str:
+    return "1 frame is" if count == 1 else f"{count:,} frames are"

@@ -1,0 +1,9 @@
+"""The server's side of `sessions.protocol`."""
+
+import logging
+from pathlib import Path
+
+from sessions.queries import Queries
+
+sql = Queries(Path(__file__).parent.parent / "sql/agents.sql")
+log = logging.getLogger(__name__)

@@ -1,0 +1,120 @@
+"""The socket at ``/ws/agent/``. It only parses and passes on: the hub does the work."""
+
+import asyncio
+import uuid
+from typing import Any
+
+import orjson
+from channels.consumer import get_handler_name
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.utils import timezone
+
+from sessions import protocol
+from sessions.access.models import Token
+from sessions.access.tokens import find_token
+from sessions.agents import log
+from sessions.agents.enrolment import NameTakenError, enrol
+from sessions.agents.hub import DATABASE_AWAY, hub
+from sessions.agents.link import Link
+from sessions.agents.messages import UNREADABLE, read_hello
+from sessions.bus import listener
+
+TRY_AGAIN_LATER = 1013
+LONGEST_HEARTBEAT_INTERVAL = 15
+
+
+class AgentConsumer(AsyncWebsocketConsumer):
+    token: Token | None = None
+    link: Link | None = None
+    closing = False
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels' own would queue on the pages' database thread before every message.
+        await getattr(self, get_handler_name(message))(message)
+
+    async def websocket_disconnect(self, message: dict[str, Any]) -> None:
+        if self.token:
+            self.stop_watching_token()
+            self.writer.cancel()
+        if self.link:
+            hub.detach(self.link)
+        await super().websocket_disconnect(message)
+
+    async def connect(self) -> None:
+        headers = dict(self.scope["headers"])
+        secret = headers.get(b"authorization", b"").decode("latin-1").removeprefix("Bearer ")
+        try:
+            # Browsers send an origin; agents do not.
+            if b"origin" not in headers:
+                self.token = await hub.call(find_token, secret, Token.Kind.AGENT)
+        except DATABASE_AWAY:
+            # Refusing the handshake would tell the agent that its token is bad.
+            await self.accept()
+            await self.close(TRY_AGAIN_LATER)
+            return
+        if self.token is None:
+            await self.close()
+            return
+        await self.accept()
+        self.outbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
+        self.writer = asyncio.create_task(self.write())
+        self.stop_watching_token = listener.subscribe("tokens", self.tokens_changed)
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if self.token is None or self.closing:
+            return
+        if self.token.expires_at and self.token.expires_at < timezone.now():
+            self.hang_up("This agent's token has expired.")
+            return
+        data = text_data or bytes_data or ""
+        try:
+            message = orjson.loads(data)
+            if self.link is None:
+                await self.greet(message)
+            elif message["type"] == "report":
+                await hub.receive(self.link, message, len(data))
+        except UNREADABLE as error:
+            log.warning("An agent sent an unreadable message: %r", error)
+            self.hang_up("" if self.link else f"The server could not read the hello: {error!r}")
+        except NameTakenError as error:
+            self.hang_up(str(error))
+        except DATABASE_AWAY:
+            self.hang_up("")
+
+    async def greet(self, message: dict[str, Any]) -> None:
+        if message["protocol"] != protocol.VERSION:
+            self.hang_up(
+                f"This agent ({message.get('version')}) speaks protocol {message['protocol']}, and "
+                f"the server ({settings.FARM_VERSION}) speaks {protocol.VERSION}. "
+                "Upgrade the older."
+            )
+            return
+        hello = read_hello(message)
+        connection = uuid.uuid4()
+        host_id = await hub.call(enrol, hello, connection)
+        self.link = Link(host_id, hello["name"], self.outbox.put_nowait, self.hang_up, connection)
+        timeout = settings.FARM_HOST_TIMEOUT
+        interval = min(timeout / 6, LONGEST_HEARTBEAT_INTERVAL)
+        self.link.send({"type": "welcome", "heartbeat_interval": interval, "host_timeout": timeout})
+        hub.attach(self.link)
+
+    def tokens_changed(self, ids: set[int] | None) -> None:
+        """Connecting again has the token checked again."""
+        if self.token and (ids is None or self.token.pk in ids):
+            self.hang_up("")
+
+    def hang_up(self, refusal: str) -> None:
+        self.closing = True
+        if refusal:
+            self.outbox.put_nowait({"type": "refusal", "reason": refusal})
+        self.outbox.put_nowait(None)
+
+    async def write(self) -> None:
+        """Its own task, so that a slow agent holds up no other."""
+        try:
+            while message := await self.outbox.get():
+                await self.send(orjson.dumps(message).decode())
+            await self.close(TRY_AGAIN_LATER)
+        except (OSError, RuntimeError):
+            log.debug("An agent left before it could be answered")

@@ -1,0 +1,157 @@
+"""One task per web process that batches all its agents' traffic, on a connection of its own."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from django.db import InterfaceError, OperationalError, connection, transaction
+
+from sessions.agents import inbox, log, sql
+from sessions.agents.link import Link
+from sessions.agents.messages import Batch
+from sessions.agents.orders import prepare_orders
+from sessions.agents.reconciliation import reconcile
+from sessions.bus import listener
+from sessions.models import Service
+from sessions.queries import int_array
+from sessions.services import beat
+
+T = TypeVar("T")
+
+DATABASE_AWAY = (OperationalError, InterfaceError)
+MOST_UNSTORED_BYTES = 8 * 1024 * 1024
+SUPERSEDED = "Another agent connected with this name and a copy of this --home."
+
+
+@dataclass
+class Round:
+    """The work that gathers while the previous round is at the database."""
+
+    batches: dict[Link, Batch] = field(default_factory=dict)
+    to_order: set[Link] = field(default_factory=set)
+    to_review: set[Link] = field(default_factory=set)
+    gone: list[Link] = field(default_factory=list)
+    done: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def links(self) -> set[Link]:
+        return self.batches.keys() | self.to_order | self.to_review
+
+
+class Hub:
+    def __init__(self) -> None:
+        self._links: dict[int, Link] = {}
+        self._round = Round()
+        self._wake = asyncio.Event()
+        self._thread = ThreadPoolExecutor(1, "hub")
+        self._tasks: list[asyncio.Task[None]] = []
+
+    def start(self) -> None:
+        listener.subscribe("orders", lambda hosts: self._mark(self._round.to_order, hosts))
+        listener.subscribe("review", lambda hosts: self._mark(self._round.to_review, hosts))
+        self._tasks = [asyncio.create_task(job()) for job in (listener.run, self._run, self._beat)]
+
+    async def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        with suppress(*DATABASE_AWAY):
+            await self.call(inbox.hang_up, [*self._round.gone, *self._links.values()])
+
+    async def call(self, function: Callable[..., T], *arguments: object) -> T:
+        """Run a function that uses the database, away from the thread that pages share."""
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._thread, _use_database, function, arguments)
+
+    def attach(self, link: Link) -> None:
+        if earlier := self._links.get(link.host_id):
+            earlier.close(SUPERSEDED)
+        self._links[link.host_id] = link
+        self._mark(self._round.to_order, {link.host_id})
+
+    def detach(self, link: Link) -> None:
+        if self._links.get(link.host_id) is link:
+            del self._links[link.host_id]
+        self._round.gone.append(link)
+        self._wake.set()
+
+    async def receive(self, link: Link, report: dict[str, Any], size: int) -> None:
+        batch = self._round.batches.setdefault(link, Batch())
+        batch.add(report)
+        batch.size += size
+        self._wake.set()
+        if batch.size > MOST_UNSTORED_BYTES:
+            await self._round.done.wait()
+
+    def _mark(self, marked: set[Link], hosts: set[int] | None) -> None:
+        known = self._links.keys() if hosts is None else hosts & self._links.keys()
+        if known:
+            marked.update(self._links[host_id] for host_id in known)
+            self._wake.set()
+
+    async def _run(self) -> None:
+        while True:
+            await self._wake.wait()
+            self._wake.clear()
+            current, self._round = self._round, Round()
+            try:
+                await self.call(_work, current)
+            except Exception as error:
+                if not isinstance(error, DATABASE_AWAY):
+                    log.exception("Could not serve %d agents", len(current.links))
+                # Agents keep what was not acknowledged, and send it again when they reconnect.
+                for link in current.links:
+                    link.close("")
+            else:
+                for link in current.links:
+                    if link.superseded:
+                        link.close(SUPERSEDED)
+                    elif orders := link.take_orders():
+                        link.send(orders)
+            current.done.set()
+
+    async def _beat(self) -> None:
+        while True:
+            with suppress(*DATABASE_AWAY):
+                await self.call(beat, Service.Kind.WEB)
+            await asyncio.sleep(1)
+
+
+def _use_database(function: Callable[..., T], arguments: tuple[object, ...]) -> T:
+    try:
+        return function(*arguments)
+    except DATABASE_AWAY:
+        connection.close()
+        raise
+
+
+def _work(current: Round) -> None:
+    heartbeats = {link: b.heartbeat for link, b in current.batches.items() if b.heartbeat}
+    # A returning host must be heard and its strays reported together, or it could be booked first.
+    with transaction.atomic() if heartbeats else nullcontext():
+        inbox.store_reports(current.batches)
+        inbox.store_heartbeats(current.batches)
+        for link, heartbeat in heartbeats.items():
+            link.running = {process["uuid"] for process in heartbeat["processes"]}
+            link.unsent["heartbeat"] = heartbeat["number"]
+        for link, batch in current.batches.items():
+            for result in batch.results:
+                link.forget(result["uuid"])
+                link.order("acknowledged", result["uuid"])
+        _mark_superseded(current.to_review)
+        reconcile(current.to_review | heartbeats.keys(), heartbeats)
+    prepare_orders(current.to_order | heartbeats.keys())
+    inbox.hang_up(current.gone)
+
+
+def _mark_superseded(links: set[Link]) -> None:
+    if links:
+        current = {row[0] for row in sql.connections(hosts=int_array(k.host_id for k in links))}
+        for link in links:
+            link.superseded = link.connection not in current
+
+
+hub = Hub()

@@ -1,0 +1,82 @@
+"""Commits what agents report, for the cycle to apply."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sessions.agents import sql
+from sessions.agents.link import Link
+from sessions.agents.messages import Batch
+from sessions.bus import notify
+from sessions.events import record_events
+from sessions.models import Event, Report
+from sessions.queries import int_array, json_rows
+
+MOST_EVENTS_PER_BATCH = 20
+
+
+def report_row(link: Link, kind: Report.Kind, uuid: str, result: object = None) -> dict[str, Any]:
+    return {"host_id": link.host_id, "uuid": uuid, "kind": kind.value, "result": result}
+
+
+def store_rows(rows: Sequence[dict[str, Any]]) -> set[str]:
+    """Returns the grants that were known."""
+    return {row[0] for row in sql.store_reports(rows=json_rows(rows))} if rows else set()
+
+
+def store_reports(batches: Mapping[Link, Batch]) -> None:
+    _store_logs(batches)
+    rows = []
+    for link, batch in batches.items():
+        rows += [report_row(link, Report.Kind.HELD, uuid) for uuid in batch.held]
+        rows += [report_row(link, Report.Kind.STARTED, uuid) for uuid in batch.started]
+        rows += [report_row(link, Report.Kind.ENDED, r["uuid"], r) for r in batch.results]
+    known = store_rows(rows)
+    events = []
+    for link, batch in batches.items():
+        unknown = [
+            f"the unknown grant {result['uuid']} as {result['cause']}"
+            for result in batch.results
+            if result["uuid"] not in known
+        ]
+        events += [
+            Event(kind=kind, message=f"{link.host_name} reported {what}.", host_id=link.host_id)
+            for kind, problems in (("unknown_grant", unknown), ("bad_report", batch.problems))
+            for what in problems[:MOST_EVENTS_PER_BATCH]
+        ]
+    record_events(events)
+
+
+def store_heartbeats(batches: Mapping[Link, Batch]) -> None:
+    """Marks as superseded each link whose host has since connected again."""
+    beats = {link: batch.heartbeat for link, batch in batches.items() if batch.heartbeat}
+    if not beats:
+        return
+    rows = [
+        {
+            "host_id": link.host_id,
+            "connection": link.connection,
+            "trouble": beat["trouble"],
+            "processes": beat["processes"],
+        }
+        for link, beat in beats.items()
+    ]
+    trouble_changed = dict(sql.store_heartbeats(rows=json_rows(rows)))
+    for link in beats:
+        link.superseded = link.connection not in trouble_changed
+    if changed := [link.host_id for link in beats if trouble_changed.get(link.connection)]:
+        notify(cycle=True, hosts=changed)
+
+
+def hang_up(links: Sequence[Link]) -> None:
+    if links:
+        hosts = [link.host_id for link in links]
+        sql.hang_up(hosts=int_array(hosts), connections=[link.connection for link in links])
+        notify(hosts=hosts)
+
+
+def _store_logs(batches: Mapping[Link, Batch]) -> None:
+    chunks = [(link.host_id, *chunk) for link, batch in batches.items() for chunk in batch.logs]
+    if chunks:
+        hosts, uuids, starts, data = map(list, zip(*chunks, strict=True))
+        stored = sql.store_logs(hosts=hosts, uuids=uuids, starts=starts, data=data)
+        notify(logs=[row[0] for row in stored])

@@ -1,0 +1,48 @@
+"""What the server remembers about one agent's connection."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sessions.protocol import Timeouts
+
+
+@dataclass(eq=False)
+class Link:
+    host_id: int
+    host_name: str
+    # Both are for the event loop alone. With a reason, `close` refuses the agent for good.
+    send: Callable[[dict[str, Any]], None]
+    close: Callable[[str], None]
+    connection: uuid.UUID = field(default_factory=uuid.uuid4)
+    # The rest belongs to the hub's database thread.
+    number: int = 0
+    launched: dict[str, int] = field(default_factory=dict)  # With the number of their orders.
+    timeouts: dict[str, Timeouts] = field(default_factory=dict)
+    held: set[str] = field(default_factory=set)
+    stopped: set[str] = field(default_factory=set)
+    running: set[str] = field(default_factory=set)  # By the last heartbeat, less later results.
+    superseded: bool = False
+    unsent: dict[str, Any] = field(default_factory=dict)
+
+    def order(self, key: str, item: object) -> None:
+        self.unsent.setdefault(key, []).append(item)
+
+    def stop(self, grant_uuid: str, grace: float) -> None:
+        if grant_uuid not in self.stopped:
+            self.stopped.add(grant_uuid)
+            self.order("stop", {"uuid": grant_uuid, "grace": grace})
+
+    def forget(self, grant_uuid: str) -> None:
+        self.launched.pop(grant_uuid, None)
+        self.timeouts.pop(grant_uuid, None)
+        self.stopped.discard(grant_uuid)
+        self.running.discard(grant_uuid)
+
+    def take_orders(self) -> dict[str, Any] | None:
+        if not self.unsent:
+            return None
+        self.number += 1
+        orders, self.unsent = {"type": "orders", "number": self.number, **self.unsent}, {}
+        return orders

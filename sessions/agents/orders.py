@@ -1,0 +1,61 @@
+"""Tells agents which grants to start and stop."""
+
+from collections.abc import Collection
+from operator import attrgetter
+
+from django.conf import settings
+
+from sessions.agents import log, sql
+from sessions.agents.inbox import report_row, store_rows
+from sessions.agents.link import Link
+from sessions.models import Cause, Grant, Report
+from sessions.protocol import Launch
+from sessions.providers import Granted, Provider, by_provider
+from sessions.queries import int_array
+
+
+def prepare_orders(links: Collection[Link]) -> None:
+    by_host = {link.host_id: link for link in links if not link.superseded}
+    if not by_host:
+        return
+    to_launch: dict[str, Granted] = {}
+    to_hold: dict[Link, set[str]] = {link: set() for link in by_host.values()}
+    for state, process, *fields in sql.pending(hosts=int_array(by_host)):
+        grant = Granted(*fields)
+        link = by_host[grant.host_id]
+        if process == Grant.Process.NONE:
+            if state == Grant.State.ADDING:
+                to_hold[link].add(grant.uuid)
+        elif state == Grant.State.REMOVING:
+            link.stop(grant.uuid, settings.FARM_STOP_GRACE)
+        elif grant.uuid not in link.launched:
+            to_launch[grant.uuid] = grant
+    for link, uuids in to_hold.items():
+        for uuid in uuids - link.held:
+            link.order("hold", uuid)
+        link.held = uuids
+    for provider, grants in by_provider(to_launch.values(), attrgetter("kind")):
+        for launch in _launches(provider, grants, by_host):
+            uuid = launch["uuid"]
+            link = by_host[to_launch[uuid].host_id]
+            link.launched[uuid] = link.number + 1
+            link.timeouts[uuid] = {
+                "uuid": uuid,
+                "timeout": launch["timeout"],
+                "timeout_llu": launch["timeout_llu"],
+            }
+            link.order("launch", launch)
+
+
+def _launches(provider: Provider, grants: list[Granted], links: dict[int, Link]) -> list[Launch]:
+    """A grant whose launch cannot be worked out fails alone."""
+    try:
+        return provider.launches(grants)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        if len(grants) > 1:
+            return [launch for grant in grants for launch in _launches(provider, [grant], links)]
+        [grant] = grants
+        log.exception("Cannot launch grant %s", grant.id)
+        result = {"cause": Cause.LAUNCH_FAILED, "diagnostic": f"The server failed: {error!r}"}
+        store_rows([report_row(links[grant.host_id], Report.Kind.ENDED, grant.uuid, result)])
+        return []

@@ -1,0 +1,109 @@
+"""Compares what agents really run with what the farm believes."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from sessions.agents import sql
+from sessions.agents.inbox import MOST_EVENTS_PER_BATCH, report_row, store_rows
+from sessions.agents.link import Link
+from sessions.events import record_events
+from sessions.models import Cause, Event, Grant, Report
+from sessions.protocol import Heartbeat, Timeouts
+from sessions.providers import describe_unit
+from sessions.queries import int_array
+
+# A stray's frame may already be running elsewhere, so it gets little time to tidy up.
+STRAY_GRACE = 1.0
+
+
+class Belief(NamedTuple):
+    uuid: str
+    state: str
+    process: str
+    stray: str
+    kind: str
+    demand_id: int
+    unit: int
+    timeout: float
+    timeout_llu: float
+    end_reported: bool
+
+
+def reconcile(links: Collection[Link], heartbeats: Mapping[Link, Heartbeat]) -> None:
+    """Review each link's processes. Only a fresh heartbeat can show that one has vanished."""
+    links = [link for link in links if not link.superseded]
+    if not links:
+        return
+    beliefs: dict[int, dict[str, Belief]] = defaultdict(dict)
+    for host_id, *fields in sql.beliefs(
+        hosts=int_array(link.host_id for link in links),
+        uuids="{" + ",".join(uuid for link in links for uuid in link.running) + "}",
+    ):
+        beliefs[host_id][fields[0]] = Belief(*fields)
+    rows: list[dict[str, Any]] = []
+    events: list[Event] = []
+    for link in links:
+        believed = beliefs[link.host_id]
+        events += _stop_unknown(link, believed)
+        for belief in believed.values():
+            if not belief.end_reported and (row := _review(link, belief, heartbeats.get(link))):
+                rows.append(row)
+    store_rows(rows)
+    record_events(events)
+
+
+def _stop_unknown(link: Link, believed: Mapping[str, Belief]) -> list[Event]:
+    unknown = sorted(link.running - believed.keys() - link.stopped)
+    for uuid in unknown:
+        link.stop(uuid, STRAY_GRACE)
+    return [
+        Event(
+            kind="unknown_process",
+            message=f"{link.host_name} was running the unknown grant {uuid}; it is being stopped.",
+            host_id=link.host_id,
+        )
+        for uuid in unknown[:MOST_EVENTS_PER_BATCH]
+    ]
+
+
+def _review(link: Link, belief: Belief, heartbeat: Heartbeat | None) -> dict[str, Any] | None:
+    """Give the link any orders that this grant needs; return any report that it calls for."""
+    uuid = belief.uuid
+    if belief.state == Grant.State.ENDED:
+        if belief.stray == Grant.Stray.UNHEARD:
+            return report_row(link, Report.Kind.STARTED, uuid)
+        link.stop(uuid, STRAY_GRACE)
+        return None
+    if uuid in link.running or uuid in link.launched:
+        timeouts = Timeouts(uuid=uuid, timeout=belief.timeout, timeout_llu=belief.timeout_llu)
+        if link.timeouts.get(uuid) != timeouts:
+            link.timeouts[uuid] = timeouts
+            link.order("timeouts", timeouts)
+    if heartbeat is None:
+        return None
+    if uuid in link.running:
+        unconfirmed = belief.process == Grant.Process.SUBMITTED
+        return report_row(link, Report.Kind.STARTED, uuid) if unconfirmed else None
+    if uuid in link.launched:
+        expected = link.launched[uuid] <= heartbeat["applied"]
+    else:
+        expected = belief.process == Grant.Process.RUNNING
+    if not expected or uuid in heartbeat["ended"]:
+        return None
+    link.forget(uuid)
+    result = {"cause": Cause.VANISHED, "diagnostic": _diagnose(link, belief)}
+    return report_row(link, Report.Kind.ENDED, uuid, result)
+
+
+def _diagnose(link: Link, belief: Belief) -> str:
+    likely = (
+        "It died without managing to report, as when a host restarts or its agent's home is wiped"
+        if belief.process == Grant.Process.RUNNING
+        else "It died before first contact"
+    )
+    return (
+        f"The farm believed grant {belief.uuid} was {belief.process}, but {link.host_name} "
+        f"reports no such process. {likely}. "
+        f"Unfinished: {describe_unit(belief.kind, belief.demand_id, belief.unit)}."
+    )

@@ -1,0 +1,22 @@
+"""`farm check`: recomputes every stored counter and invariant of the ledger."""
+
+from pathlib import Path
+
+from django.db import connection, transaction
+
+from sessions.providers import registry
+from sessions.queries import Queries
+
+sql = Queries(Path(__file__).parent / "sql/check.sql")
+
+
+def differences() -> list[str]:
+    """One line for each. It reads a single snapshot, so the farm may be running."""
+    outermost = not connection.in_atomic_block
+    with transaction.atomic():
+        if outermost:
+            connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        found = sql.run_all()
+        for provider in registry.values():
+            found += provider.check()
+    return found

@@ -1,0 +1,56 @@
+"""Writes a plan into the ledger."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from operator import attrgetter
+
+from sessions import ledger
+from sessions.bus import notify
+from sessions.cycle import log
+from sessions.events import record_event
+from sessions.models import Cause, Session
+from sessions.planner import Booking, Revocation
+from sessions.providers import by_provider
+
+
+def by_session(bookings: Sequence[Booking]) -> list[list[Booking]]:
+    groups = defaultdict(list)
+    for booking in bookings:
+        groups[booking.session_id].append(booking)
+    return list(groups.values())
+
+
+def write_bookings(groups: Sequence[list[Booking]]) -> None:
+    bookings = [booking for group in groups for booking in group]
+    units = {}
+    for provider, own in by_provider(bookings, attrgetter("kind")):
+        wanted = Counter(booking.demand_id for booking in own)
+        units.update({key: iter(ids) for key, ids in provider.next_units(wanted).items()})
+    ledger.start_grants(
+        [
+            ledger.NewGrant(**booking._asdict(), unit=next(units[booking.demand_id]))
+            for booking in bookings
+        ]
+    )
+
+
+def pause_unbookable(group: list[Booking], error: Exception) -> None:
+    session_id = group[0].session_id
+    log.error("Pausing session %s, which cannot be booked", session_id, exc_info=error)
+    Session.objects.filter(pk=session_id).update(paused=True)
+    record_event(
+        "paused_by_farm",
+        f"Paused because booking it failed: {error!r}. Run `farm check`.",
+        session_id=session_id,
+    )
+    notify(cycle=True, sessions=[session_id])
+
+
+def write_revocations(revocations: Sequence[Revocation]) -> None:
+    free = ledger.lock_free_sessions(revocation.session_id for revocation in revocations)
+    by_reason = defaultdict(list)
+    for revocation in revocations:
+        if revocation.session_id in free:
+            by_reason[revocation.reason].append(revocation.grant_id)
+    for reason, ids in by_reason.items():
+        ledger.stop_grants(ids, Cause.PREEMPTED, reason)

@@ -1,0 +1,92 @@
+"""Drains the inbox into the ledger."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import orjson
+from django.db.models.functions import Now
+
+from sessions import ledger
+from sessions.bus import notify
+from sessions.cycle import log, sql
+from sessions.cycle.strays import review_strays
+from sessions.events import record_event, record_events
+from sessions.models import Cause, Event, Report
+from sessions.providers import Ended
+
+REPORTS_PER_CYCLE = 5000
+SET_ASIDE_FOR = timedelta(minutes=1)
+
+
+class News(NamedTuple):
+    grant_id: int
+    session_id: int
+    kind: str
+    result: Any
+    at: datetime
+
+
+def take_reports() -> list[News]:
+    return [
+        News(grant_id, session_id, kind, result and orjson.loads(result), at)
+        for _, grant_id, session_id, kind, result, at in sorted(
+            sql.take_reports(most=REPORTS_PER_CYCLE)
+        )
+    ]
+
+
+def apply_reports(reports: Sequence[News]) -> None:
+    starts: dict[int, News] = {}
+    ends: dict[int, News] = {}
+    for report in reports:
+        if report.kind == Report.Kind.ENDED:
+            ends.setdefault(report.grant_id, report)
+        elif report.kind == Report.Kind.STARTED or report.grant_id not in starts:
+            starts[report.grant_id] = report
+    live = ledger.acknowledge_grants(
+        [(r.grant_id, r.at, r.kind == Report.Kind.STARTED) for r in starts.values()]
+    )
+    ended = ledger.end_grants([ledger.Ending(r.grant_id, r.at, r.result) for r in ends.values()])
+    notify(sessions=[starts[key].session_id for key in live - ends.keys()])
+    record_events([_vanished(g, ends[g.id]) for g in ended if g.cause == Cause.VANISHED])
+
+    just_ended = {grant.id for grant in ended}
+    late = {key: None for key in starts if key not in live} | {
+        report.grant_id: ledger.Ending(report.grant_id, report.at, report.result)
+        for report in reports
+        if report.kind == Report.Kind.ENDED
+        and not report.result.get("unheard")
+        and not (report.grant_id in just_ended and report is ends[report.grant_id])
+    }
+    if late:
+        review_strays(late)
+
+
+def set_report_aside(report: News, error: Exception) -> None:
+    log.error("Setting aside a report on grant %s", report.grant_id, exc_info=error)
+    Report.objects.create(
+        grant_id=report.grant_id,
+        session_id=report.session_id,
+        kind=report.kind,
+        result=report.result,
+        received_at=report.at,
+        set_aside_until=Now() + SET_ASIDE_FOR,
+    )
+    record_event(
+        "report_set_aside",
+        f"A report on grant {report.grant_id} could not be applied and will be tried again: "
+        f"{error!r}",
+        session_id=report.session_id,
+        grant_id=report.grant_id,
+    )
+
+
+def _vanished(grant: Ended, report: News) -> Event:
+    return Event(
+        kind="vanished",
+        message=report.result.get("diagnostic", ""),
+        host_id=grant.host_id,
+        session_id=grant.session_id,
+        grant_id=grant.id,
+    )

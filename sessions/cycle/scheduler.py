@@ -1,0 +1,71 @@
+"""One cycle, in one transaction."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from django.db import InterfaceError, OperationalError, transaction
+
+from sessions.cycle import log, sql
+from sessions.cycle.batches import apply_carefully
+from sessions.cycle.bookings import by_session, pause_unbookable, write_bookings, write_revocations
+from sessions.cycle.hosts import sweep_hosts
+from sessions.cycle.reports import REPORTS_PER_CYCLE, apply_reports, set_report_aside, take_reports
+from sessions.planner import Clocks, choose_victims, plan
+from sessions.providers import Provider, registry
+from sessions.snapshot import preemption_candidates, take_snapshot
+
+T = TypeVar("T")
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self._clocks = Clocks()
+        self._careful = False
+
+    def run_cycle(self, *, sweep: bool = False) -> bool:
+        """Returns whether work is left over. A sweep also does what time alone can call for."""
+        try:
+            return self._attempt(sweep, careful=False)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:
+            log.warning("The cycle failed; repeating it piece by piece", exc_info=True)
+            return self._attempt(sweep, careful=True)
+
+    def _attempt(self, sweep: bool, *, careful: bool) -> bool:
+        self._careful = careful
+        with transaction.atomic():
+            if sweep:
+                [(now,)] = sql.now()
+                sweep_hosts(now)
+            reports = take_reports()
+            self._apply(reports, apply_reports, set_report_aside)
+            self._apply(list(registry.values()), _catch_up, _skip_provider)
+            snapshot = take_snapshot(lock=True)
+            planned = plan(snapshot, self._clocks)
+            self._apply(by_session(planned.bookings), write_bookings, pause_unbookable)
+            if planned.claims:
+                candidates = preemption_candidates(planned.claims)
+                write_revocations(choose_victims(snapshot, planned, candidates))
+        self._clocks = planned.clocks
+        return planned.more or len(reports) == REPORTS_PER_CYCLE
+
+    def _apply(
+        self,
+        items: Sequence[T],
+        apply: Callable[[Sequence[T]], object],
+        set_aside: Callable[[T, Exception], None],
+    ) -> None:
+        if self._careful:
+            apply_carefully(items, apply, set_aside)
+        elif items:
+            apply(items)
+
+
+def _catch_up(providers: Sequence[Provider]) -> None:
+    for provider in providers:
+        provider.catch_up()
+
+
+def _skip_provider(provider: Provider, error: Exception) -> None:
+    log.error("The %s provider could not catch up", provider.kind, exc_info=error)

@@ -1,0 +1,96 @@
+"""What becomes of the processes of a lost host that comes back."""
+
+from collections.abc import Mapping
+
+from django.db.models import F
+
+from sessions import ledger
+from sessions.bus import notify
+from sessions.events import record_event
+from sessions.models import Cause, Grant, Limit, Session
+from sessions.providers import registry
+
+# A process that was cut short says nothing about its unit.
+INTERRUPTED = (Cause.KILLED, Cause.HOST_LOST, Cause.VANISHED)
+
+
+def review_strays(news: Mapping[int, ledger.Ending | None]) -> None:
+    """Adopt or refuse ended grants whose processes still run (None) or have a result."""
+    strays = Grant.objects.filter(pk__in=news).exclude(stray="")
+    for lost in strays.select_related("demand", "session", "host").order_by("pk"):
+        ending = news[lost.pk]
+        interrupted = ending is not None and ending.result["cause"] in INTERRUPTED
+        if not interrupted and _may_adopt(lost):
+            _adopt(lost, ending)
+        else:
+            _refuse(lost, ending)
+
+
+def _may_adopt(lost: Grant) -> bool:
+    return (
+        lost.stray == Grant.Stray.UNHEARD
+        and lost.cause == Cause.HOST_LOST
+        and lost.parent_id is None
+        and lost.session.status == Session.Status.RUNNING
+        and registry[lost.demand.kind].may_adopt(lost.unit, lost.pk)
+        and all(_has_room(limit, lost.host_id) for limit in lost.demand.limits.all())
+    )
+
+
+def _has_room(limit: Limit, host_id: int) -> bool:
+    if limit.per == Limit.Per.FRAME:
+        return limit.holds.count() < limit.maximum
+    return len({host_id, *limit.holds.values_list("host_id", flat=True)}) <= limit.maximum
+
+
+def _adopt(lost: Grant, ending: ledger.Ending | None) -> None:
+    """The new grant takes over the UUID, so the agent and the log need no telling."""
+    Grant.objects.filter(pk=lost.pk).update(uuid=ledger.new_uuid(), stray="")
+    [adopted] = ledger.start_grants(
+        [
+            ledger.NewGrant(
+                demand_id=lost.demand_id,
+                session_id=lost.session_id,
+                kind=lost.demand.kind,
+                host_id=lost.host_id,
+                parent_id=None,
+                millicores=lost.millicores,
+                memory=lost.memory,
+                gpus=lost.gpus,
+                gpu_memory=lost.gpu_memory,
+                unit=lost.unit,
+                adopted_from_id=lost.pk,
+                uuid=lost.uuid.hex,
+            )
+        ]
+    )
+    Grant.objects.filter(pk=adopted.id).update(
+        state=Grant.State.EXISTING, process=Grant.Process.RUNNING, started_at=F("granted_at")
+    )
+    if ending is not None:
+        ledger.end_grants([ending._replace(grant_id=adopted.id)])
+    _record("adopted", lost, f"came back, and its attempt at {_describe(lost)} was adopted.")
+
+
+def _refuse(lost: Grant, ending: ledger.Ending | None) -> None:
+    Grant.objects.filter(pk=lost.pk).update(stray="" if ending else Grant.Stray.REFUSED)
+    if ending is None:
+        notify(review=[lost.host_id])
+    fenced = ending is not None and ending.result.get("diagnostic", "").startswith("fenced")
+    if not fenced and registry[lost.demand.kind].flag_overlap(lost.unit, lost.pk):
+        _record("overlap", lost, f"came back: {_describe(lost)} may have run twice at once.")
+        notify(sessions=[lost.session_id])
+
+
+def _describe(grant: Grant) -> str:
+    return registry[grant.demand.kind].describe(grant.demand_id, grant.unit)
+
+
+def _record(kind: str, lost: Grant, what_happened: str) -> None:
+    record_event(
+        kind,
+        f"{lost.host.name} {what_happened}",
+        host_id=lost.host_id,
+        session_id=lost.session_id,
+        grant_id=lost.pk,
+    )

@@ -1,0 +1,73 @@
+-- name: store_reports
+-- An agent can report only on its own host's grants. Returns those that were.
+WITH known AS (
+    SELECT g.id, g.uuid, g.session_id, news.kind, news.result, news.place
+    FROM ROWS FROM (json_to_recordset(%(rows)s) AS (host_id bigint, uuid uuid, kind text, result jsonb))
+         WITH ORDINALITY AS news (host_id, uuid, kind, result, place)
+    CROSS JOIN LATERAL (
+        SELECT id, uuid, session_id, host_id FROM farm_sessions_grant WHERE uuid = news.uuid LIMIT 1
+    ) g
+    WHERE g.host_id = news.host_id
+), stored AS (
+    INSERT INTO farm_sessions_report (grant_id, session_id, kind, result, received_at)
+    SELECT id, session_id, kind, result, statement_timestamp() FROM known ORDER BY place
+)
+SELECT uuid::text, pg_notify('farm_cycle', '') FROM known
+
+-- name: store_logs
+-- A chunk sent again may have grown since.
+WITH known AS (
+    SELECT g.id, g.uuid, chunk.start, chunk.data
+    FROM unnest(%(hosts)s::bigint[], %(uuids)s::uuid[], %(starts)s::bigint[], %(data)s::bytea[])
+         AS chunk (host_id, uuid, start, data)
+    JOIN farm_sessions_grant g USING (uuid, host_id)
+), stored AS (
+    INSERT INTO farm_sessions_logchunk AS old (grant_uuid, "offset", data)
+    SELECT DISTINCT ON (uuid, start) uuid, start, data FROM known
+    ORDER BY uuid, start, length(data) DESC
+    ON CONFLICT (grant_uuid, "offset") DO UPDATE SET data = excluded.data
+    WHERE length(excluded.data) > length(old.data)
+)
+SELECT DISTINCT id FROM known
+
+-- name: store_heartbeats
+-- Returns the hosts whose connection is still the current one, and whether their trouble changed.
+UPDATE farm_sessions_presence presence
+SET seen_at = statement_timestamp(), trouble = beat.trouble, processes = beat.processes
+FROM json_to_recordset(%(rows)s) AS beat (
+         host_id bigint, connection uuid, trouble text, processes jsonb),
+     farm_sessions_presence before
+WHERE presence.host_id = beat.host_id AND presence.connection = beat.connection
+  AND before.host_id = beat.host_id
+RETURNING presence.connection, before.trouble <> beat.trouble
+
+-- name: hang_up
+UPDATE farm_sessions_presence SET connection = NULL
+WHERE host_id = ANY(%(hosts)s::bigint[]) AND connection = ANY(%(connections)s::uuid[])
+
+-- name: connections
+SELECT connection FROM farm_sessions_presence WHERE host_id = ANY(%(hosts)s::bigint[])
+
+-- name: pending
+-- Grants to start or stop. One whose end is in the inbox must not be launched again.
+SELECT g.state, g.process, g.id, g.uuid::text, demand.kind, g.session_id, g.demand_id, g.unit,
+       g.host_id, g.millicores, g.memory, g.gpus
+FROM farm_sessions_grant g JOIN farm_sessions_demand demand ON demand.id = g.demand_id
+WHERE g.host_id = ANY(%(hosts)s::bigint[]) AND g.ended_at IS NULL
+  AND (NOT g.state = 'existing' OR g.process = 'submitted')
+  AND NOT EXISTS (SELECT FROM farm_sessions_report WHERE grant_id = g.id AND kind = 'ended')
+ORDER BY g.id
+
+-- name: beliefs
+-- The live processes of these hosts as the farm sees them, and the grants that they mention.
+WITH believed AS (
+    SELECT id FROM farm_sessions_grant
+    WHERE host_id = ANY(%(hosts)s::bigint[]) AND ended_at IS NULL AND process <> 'none'
+    UNION
+    SELECT id FROM farm_sessions_grant WHERE uuid = ANY(%(uuids)s::uuid[])
+)
+SELECT g.host_id, g.uuid::text, g.state, g.process, g.stray, demand.kind, g.demand_id, g.unit,
+       demand.timeout, demand.timeout_llu,
+       EXISTS (SELECT FROM farm_sessions_report WHERE grant_id = g.id AND kind = 'ended')
+FROM believed JOIN farm_sessions_grant g USING (id)
+JOIN farm_sessions_demand demand ON demand.id = g.demand_id

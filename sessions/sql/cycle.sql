@@ -1,0 +1,57 @@
+-- name: take_reports
+-- A busy session's reports stay for a later cycle.
+WITH free AS (
+    SELECT id FROM farm_sessions_session
+    WHERE id = ANY(ARRAY(SELECT DISTINCT session_id FROM farm_sessions_report))
+    FOR NO KEY UPDATE SKIP LOCKED
+)
+DELETE FROM farm_sessions_report
+WHERE id = ANY(ARRAY(
+    SELECT id FROM farm_sessions_report
+    WHERE session_id IN (SELECT id FROM free)
+      AND (set_aside_until IS NULL OR set_aside_until < statement_timestamp())
+    ORDER BY id LIMIT %(most)s))
+RETURNING id, grant_id, session_id, kind, result::text, received_at
+
+-- name: revive_hosts
+UPDATE farm_sessions_host host SET state = 'up'
+FROM farm_sessions_presence presence
+WHERE host.state = 'down' AND presence.host_id = host.id
+  AND presence.connection IS NOT NULL AND presence.seen_at > %(heard_since)s
+RETURNING host.id, host.name
+
+-- name: lose_hosts
+UPDATE farm_sessions_host host SET state = 'down'
+FROM farm_sessions_presence presence
+WHERE host.state = 'up' AND presence.host_id = host.id AND presence.seen_at < %(cutoff)s
+RETURNING host.id, host.name, presence.seen_at
+
+-- name: give_up_on_lost_grants
+-- Through the inbox, so that a busy session does not hold up the others.
+INSERT INTO farm_sessions_report (grant_id, session_id, kind, result, received_at)
+SELECT g.id, g.session_id, 'ended',
+       jsonb_build_object('cause', 'host_lost', 'unheard', true,
+                          'diagnostic', 'The host ' || host.name || ' stopped answering.'),
+       statement_timestamp()
+FROM farm_sessions_host host
+JOIN farm_sessions_grant g ON g.host_id = host.id AND g.ended_at IS NULL
+WHERE host.state = 'down' AND (host.used_millicores > 0 OR host.used_memory > 0)
+  AND NOT EXISTS (SELECT FROM farm_sessions_report WHERE grant_id = g.id AND kind = 'ended')
+
+-- name: now
+SELECT statement_timestamp()
+
+-- name: try_to_lead
+SELECT pg_try_advisory_lock(%(key)s)
+
+-- name: leader
+-- The lock's holder, and whether any scheduler has been heard from lately.
+SELECT pid, EXISTS (
+    SELECT FROM farm_sessions_service
+    WHERE kind = 'scheduler' AND seen_at > statement_timestamp() - make_interval(secs => %(within)s))
+FROM pg_locks
+WHERE locktype = 'advisory' AND granted AND classid = 0 AND objid = %(key)s
+  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+
+-- name: remove_leader
+SELECT pg_terminate_backend(%(pid)s, 2000)
