@@ -27,7 +27,7 @@ def render(frame: int) -> Path:
 def _colour(time: int) -> list[int]:
     if time == 0:  # Inside the set.
         return [0, 0, 0]
-    angle = 9 * math.sqrt(time / 255)
+    angle = 11 * (time / 255) ** 0.9
     return [round(127.5 + 127.5 * math.cos(3 + angle + shift)) for shift in (0, 0.6, 1)]
 
 
