@@ -37,7 +37,8 @@ class PoolSerializer(PoolSettingsSerializer):
 
     @cached_property
     def _shares(self) -> Mapping[int, float]:
-        return pool_shares(take_snapshot(lock=False))
+        pools = pool_shares(take_snapshot(lock=False))
+        return {pool_id: float(pool.share) for pool_id, pool in pools.items()}
 
     def get_share(self, pool: Pool) -> float:
         return round(self._shares.get(pool.pk, 0) / 1000, 3)

@@ -33,3 +33,14 @@ class AutoSchema(openapi.AutoSchema):
     def get_filter_backends(self) -> list[Any]:
         """A resource's filters apply to its own list, not to those nested under a member."""
         return [] if getattr(self.view, "detail", False) else super().get_filter_backends()
+
+    def _resolve_path_parameters(self, variables: list[str]) -> list[Any]:
+        others = super()._resolve_path_parameters([name for name in variables if name != "id"])
+        schema = {"type": "integer", "format": "int64", "minimum": 1}
+        identifier = {"in": "path", "name": "id", "required": True, "schema": schema}
+        return [identifier, *others] if "id" in variables else others
+
+
+def call_every_key_id(endpoints: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """Left alone, a job's id would be called `session` and a layer's `demand`."""
+    return [(path.replace("{pk}", "{id}"), *rest) for path, *rest in endpoints]

@@ -1,0 +1,131 @@
+import json
+
+import pytest
+from asgiref.sync import async_to_sync
+from django.core.management import call_command
+from django.test.client import FakePayload
+
+from layers.models import Job
+from sessions.api.bodies import DiscardOversizedBodies
+from sessions.models import Event, Host
+from tests.api.conftest import add_attempt
+
+# One of each is the token's.
+QUERIES = {
+    "jobs/": 3,
+    "layers/": 3,
+    "frames/": 4,
+    "commands/": 2,
+    "depends/": 2,
+    "hosts/": 2,
+    "limits/": 3,
+    "grants/": 2,
+    "audit/": 2,
+    "events/": 2,
+}
+
+
+def test_a_list_costs_the_same_for_one_row_or_many(wrangler, django_assert_num_queries):
+    for number in range(4):
+        name = f"n{number}"
+        host = Host.objects.create(name=name, millicores=1000, memory=2**30, owner=wrangler.user)
+        wrangler.call("post", "limits/", {"name": name, "maximum": 1}, expect=201)
+        job = wrangler.submit({"limits": [name]}, {"name": "b", "depends": [{"layer": "render"}]})
+        add_attempt(wrangler.read_all("frames/", job=job["id"])[0]["id"], host)
+        wrangler.call("post", f"jobs/{job['id']}/eat-frames/", expect=202)
+        Event.objects.create(kind="host_lost", message="lost", host=host)
+        for path, queries in QUERIES.items():
+            with django_assert_num_queries(queries, info=path) as captured:
+                assert len(wrangler.read(path)["results"]) > number
+            assert path == "limits/" or "COUNT(" not in str(captured.captured_queries)
+
+
+def test_new_rows_do_not_shift_a_page(artist):
+    oldest, _ = artist.submit()["id"], artist.submit()
+    page = artist.read("jobs/", page_size=1)
+    artist.submit()
+    rest = artist.read(page["next"])
+    assert ([job["id"] for job in rest["results"]], rest["next"]) == ([oldest], None)
+
+
+def test_a_bad_parameter_is_named(artist):
+    for path, name, value in [
+        ("jobs/", "page_size", 1001),
+        ("jobs/", "page_size", 0),
+        ("jobs/", "cursor", "1_2"),
+        ("jobs/", "state", "asleep"),
+        ("jobs/", "paused", "maybe"),
+        ("jobs/", "q", "\0"),
+        ("frames/", "job", 10**30),
+        ("frames/", "layer", "1.5"),
+        ("frames/", "range", "1-5"),
+        ("frames/", "min_peak_memory", "4"),
+        ("frames/", "changed_after", "0001-01-01T00:00+23:00"),
+    ]:
+        assert artist.refusal("get", path, {name: value})["attr"] == name
+    assert artist.read("frames/", cursor="_".join(["9" * 19] * 4))["results"] == []
+
+
+def job_with(metadata):
+    return b'{"name":"j","layers":[{"name":"a","command":"true"}],"metadata":{"k":%s}}' % metadata
+
+
+@pytest.mark.parametrize("content_type", ["application/json", "application/yaml"])
+def test_a_bad_body_is_refused_and_stores_nothing(artist, content_type):
+    for body, status in [
+        (b" " * (10 * 2**20 + 1), 413),
+        (b"[" * 100_000, 400),
+        (job_with(b"[" * 900 + b"]" * 900), 400),
+        (job_with(rb'"\u0000"'), 400),
+        (job_with(rb'"\ud800"'), 400),
+        (job_with(b'"\xff"'), 400),
+        (b"[]", 400),
+        (b"null", 400),
+        (b"{", 400),
+    ]:
+        response = artist.post("jobs/", body, content_type=content_type)
+        assert response.status_code == status, body[:100]
+    assert not Job.objects.exists()
+
+
+def test_a_body_of_unstated_length_is_read(artist, async_client):
+    path = f"/api/v1/jobs/{artist.submit({'frames': '1-5'})['id']}/mark-done-frames/?dry_run=1"
+    headers = [(b"host", b"testserver"), (b"content-type", b"application/json")]
+    headers.append((b"authorization", f"Bearer {artist.token}".encode()))
+    body = json.dumps({"range": "2"})
+    request = async_to_sync(async_client.request)
+    route, query = path.split("?")
+    response = request(
+        method="POST", path=route, query_string=query, headers=headers, _body_file=FakePayload(body)
+    )
+    assert response.json() == {"count": 1}
+
+
+def test_an_oversized_body_is_not_kept(settings):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 25
+    kept = []
+
+    async def receive():
+        return {"type": "http.request", "body": b"x" * 10, "more_body": True}
+
+    async def application(scope, receive, send):
+        kept.extend([len((await receive())["body"]) for _ in range(5)])
+
+    async_to_sync(DiscardOversizedBodies(application).__call__)({}, receive, None)
+    assert kept == [10, 10, 10, 0, 0]
+
+
+def test_a_missing_slash_is_explained(artist):
+    assert "slash" in artist.refusal("post", "jobs", expect=404)["detail"]
+
+
+def test_the_schema_is_valid_and_has_no_warning(tmp_path):
+    call_command("spectacular", "--validate", "--fail-on-warn", file=tmp_path / "schema.yaml")
+    assert "/api/v1/layers/{id}/retry-frames/" in (tmp_path / "schema.yaml").read_text()
+
+
+def test_the_docs_page_needs_no_internet_and_no_inline_script(artist):
+    page = artist.get("/api/docs/").content.decode()
+    assert "//" not in page
+    assert "<script>" not in page
+    assert "/static/drf_spectacular_sidecar/" in page
