@@ -17,3 +17,5 @@ CONTENT_SECURITY_POLICY = {
         "frame-ancestors": [NONE],
     }
 }
+
+AXES_LOCKOUT_TEMPLATE = "dashboard/locked_out.html"

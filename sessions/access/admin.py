@@ -1,0 +1,70 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group
+from django.http import HttpRequest
+
+from sessions.access.actors import Actor
+from sessions.access.admin_tools import ReadOnlyAdmin, bulk_action
+from sessions.access.models import AuditEntry, Token, User
+from sessions.access.requests import actor_for
+from sessions.access.tokens import revoke_token
+from sessions.bus import notify
+
+admin.site.unregister(Group)  # Roles take their place.
+
+
+@admin.register(User)
+class UserAdmin(auth_admin.UserAdmin):
+    list_display = ["username", "role", "email", "is_active", "last_login"]
+    list_filter = ["role", "is_active"]
+    readonly_fields = ["last_login", "date_joined"]
+    fieldsets = [
+        (None, {"fields": ["username", "password", "role", "is_active"]}),
+        ("Person", {"fields": ["first_name", "last_name", "email", "last_login", "date_joined"]}),
+    ]
+    add_fieldsets = (
+        (None, {"fields": ["username", "role", "usable_password", "password1", "password2"]}),
+    )
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        # An admin who could demote themselves could leave the farm without one.
+        return [*self.readonly_fields, *(["role", "is_active"] if obj == request.user else [])]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Users own history, so they are made inactive instead."""
+        return False
+
+    def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        actor_for(request, "admin").record("create", obj, details={"role": obj.role})
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        details = {"role": obj.role, "is_active": obj.is_active, "edits": message}
+        actor_for(request, "admin").record("update", obj, details=details)
+        notify(tokens=list(obj.tokens.values_list("pk", flat=True)))
+        return super().log_change(request, obj, message)
+
+
+def _revoke(token_id: int, *, actor: Actor, reason: str) -> None:
+    revoke_token(token_id, actor=actor)
+    if reason:
+        actor.record("note", Token.objects.get(pk=token_id), reason=reason)
+
+
+@admin.register(Token)
+class TokenAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "kind", "user", "job_id", "created_at", "expires_at", "revoked_at"]
+    fields = ["name", "kind", "user", "job_id", "created_at", "expires_at", "revoked_at"]
+    list_filter = ["kind", ("revoked_at", admin.EmptyFieldListFilter)]
+    list_select_related = ["user"]
+    search_fields = ["name", "user__username"]
+    actions = [bulk_action("revoke", "Revoke tokens", _revoke)]
+
+
+@admin.register(AuditEntry)
+class AuditEntryAdmin(ReadOnlyAdmin):
+    list_display = ["at", "user", "action", "target_type", "target_name", "reason", "via"]
+    list_filter = ["at"]
+    search_fields = ["user", "action", "target_name", "reason"]

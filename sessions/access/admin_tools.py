@@ -1,0 +1,188 @@
+"""Admin pages that never write a row themselves: every change goes through an action."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin import helpers
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from rest_framework.exceptions import APIException
+from rest_framework.serializers import Serializer
+from rest_framework.settings import api_settings
+
+from sessions.access.actors import Actor
+from sessions.access.requests import actor_for
+
+MOST_ROWS = 10_000  # That a list counts, or a bulk action takes.
+
+
+def _complaints(detail: Any, field: str = "") -> Iterator[tuple[str, str]]:
+    """Each message in a DRF error, with its outermost field."""
+    if isinstance(detail, dict):
+        for key, value in detail.items():
+            named = "" if key == api_settings.NON_FIELD_ERRORS_KEY else str(key)
+            yield from _complaints(value, field or named)
+    elif isinstance(detail, list):
+        for value in detail:
+            yield from _complaints(value, field)
+    else:
+        yield field, str(detail)
+
+
+def refusal_text(refusal: APIException) -> str:
+    return " ".join(
+        f"{field}: {message}" if field else message
+        for field, message in _complaints(refusal.detail)
+    )
+
+
+class CappedPaginator(Paginator):
+    @cached_property
+    def count(self) -> int:
+        rows: Any = self.object_list
+        return rows.order_by().values("pk")[:MOST_ROWS].count()
+
+
+class ReadOnlyAdmin(admin.ModelAdmin):
+    paginator = CappedPaginator
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    ordering = ["-pk"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(required=False, max_length=1000, help_text="For the audit trail.")
+
+
+def bulk_action(
+    name: str, description: str, act: Callable[..., Any], *, targets: Callable[..., Any] = list
+) -> Callable[..., HttpResponse | None]:
+    """States the count and asks why, then calls `act(target, actor=, reason=)` on each target.
+
+    `targets` is given the chosen rows' ids.
+    """
+
+    def run(
+        model_admin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet
+    ) -> HttpResponse | None:
+        ids = list(rows.values_list("pk", flat=True)[: MOST_ROWS + 1])
+        if len(ids) > MOST_ROWS:
+            messages.error(request, f"Choose {MOST_ROWS:,} rows at most. Nothing was changed.")
+            return None
+        form = ReasonForm(request.POST if "confirmed" in request.POST else None)
+        if not form.is_valid():
+            context = model_admin.admin_site.each_context(request) | {
+                "title": f"{description}: {len(ids):,} chosen",
+                "form": form,
+                "action": name,
+                "chosen": request.POST.getlist(helpers.ACTION_CHECKBOX_NAME),
+                "select_across": request.POST.get("select_across", "0"),
+            }
+            return TemplateResponse(request, "admin/confirm_action.html", context)
+        actor, refusals, chosen = actor_for(request, "admin"), [], targets(ids)
+        for target in chosen:
+            try:
+                act(target, actor=actor, reason=form.cleaned_data["reason"])
+            except APIException as refusal:
+                refusals.append(refusal_text(refusal))
+        if len(refusals) < len(chosen):
+            messages.success(request, f"{description}: accepted.")
+        if refusals:
+            messages.error(request, f"{len(refusals):,} refused. {' '.join(refusals[:5])}")
+        return None
+
+    run.__name__ = name
+    return admin.action(description=description)(run)
+
+
+class WordsField(forms.CharField):
+    """A list, typed with commas between its entries."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        words = (self.prepare_value(value) or "").split(",")
+        return [word.strip() for word in words if word.strip()]
+
+
+def optional_text(help_text: str) -> forms.CharField:
+    return forms.CharField(required=False, empty_value=None, help_text=help_text)
+
+
+class SettingsForm(forms.ModelForm):
+    """Sends the fields that the user edited, and only those, through `serializer` to `apply`.
+
+    So a form left open does not undo what changed meanwhile, nor round a size it only showed.
+    """
+
+    serializer: type[Serializer]
+    actor: Actor
+    reason = ReasonForm.base_fields["reason"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            field.show_hidden_initial = True
+        if self.instance.pk:
+            self.initial.update(self.current(self.instance))
+
+    def current(self, row: Any) -> dict[str, Any]:
+        """The settings as a person would type them."""
+        raise NotImplementedError
+
+    def apply(self, changes: dict[str, Any], **who_and_why: Any) -> None:
+        raise NotImplementedError
+
+    def _post_clean(self) -> None:
+        # Django would copy the fields onto the row here. The action runs instead, so that its
+        # refusal is shown beside what was typed.
+        if self.errors:
+            return
+        editing = self.instance.pk is not None
+        names = self.changed_data if editing else self.fields
+        typed = {name: self.cleaned_data[name] for name in names if name != "reason"}
+        if not typed:
+            return
+        try:
+            serializer = self.serializer(data=typed, partial=editing)
+            serializer.is_valid(raise_exception=True)
+            with transaction.atomic():
+                reason = self.cleaned_data["reason"]
+                self.apply(dict(serializer.validated_data), actor=self.actor, reason=reason)
+        except APIException as refusal:
+            for field, message in _complaints(refusal.detail):
+                self.add_error(field if field in self.fields else None, message)
+
+
+class SettingsAdmin(ReadOnlyAdmin):
+    """Shows `readonly_fields`, then the fields of `form`, a `SettingsForm`."""
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return admin.ModelAdmin.has_change_permission(self, request, obj)
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        settings = [name for name in self.form.declared_fields if name != "reason"]
+        return [*(self.readonly_fields if obj else []), *settings, "reason"]
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        meta = type("Meta", (), {"model": self.model, "fields": []})
+        return type("Form", (self.form,), {"Meta": meta, "actor": actor_for(request, "admin")})
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        """The form's action has saved it."""

@@ -1,0 +1,3 @@
+from sessions.admin import hosts, ledger, pools
+
+__all__ = ["hosts", "ledger", "pools"]

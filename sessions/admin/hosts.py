@@ -1,0 +1,59 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.urls import reverse
+from django.utils.http import urlencode
+
+from sessions import actions
+from sessions.access.admin_tools import (
+    SettingsAdmin,
+    SettingsForm,
+    WordsField,
+    bulk_action,
+    optional_text,
+)
+from sessions.admin.units import cores_text
+from sessions.api.hosts import HostSettingsSerializer
+from sessions.models import Host
+from sessions.units import format_size
+
+
+class HostForm(SettingsForm):
+    serializer = HostSettingsSerializer
+    tags = WordsField(required=False, help_text="With commas between them.")
+    rack = forms.CharField(required=False)
+    owner = optional_text("A user, who may then lock and unlock the host.")
+
+    def current(self, row: Host) -> dict[str, Any]:
+        return {"tags": row.tags, "rack": row.rack, "owner": row.owner and row.owner.username}
+
+    def apply(self, changes: dict[str, Any], **who_and_why: Any) -> None:
+        actions.update_host(self.instance.pk, changes, **who_and_why)
+
+
+@admin.register(Host)
+class HostAdmin(SettingsAdmin):
+    form = HostForm
+    ordering = ["name"]
+    list_display = ["name", "state", "locked", "cores_booked", "memory_booked", "tags", "rack"]
+    list_filter = ["state", "locked", "rack", "platform"]
+    search_fields = ["name", "tags", "rack"]
+    readonly_fields = [
+        *("state", "locked", "lock_reason", "quarantine_reason"),
+        *("cores_booked", "memory_booked", "gpus", "platform", "agent_version"),
+    ]
+    actions = [
+        bulk_action("lock", "Lock hosts", actions.lock_host),
+        bulk_action("unlock", "Unlock hosts", actions.unlock_host),
+        bulk_action("release", "Release names to new agents", actions.release_host_name),
+    ]
+
+    def view_on_site(self, host: Host) -> str:  # type: ignore[override]
+        return f"{reverse('dashboard:hosts')}?{urlencode({'q': host.name})}"
+
+    def cores_booked(self, host: Host) -> str:
+        return f"{cores_text(host.used_millicores)} of {cores_text(host.millicores)}"
+
+    def memory_booked(self, host: Host) -> str:
+        return f"{format_size(host.used_memory)} of {format_size(host.memory)}"

@@ -1,0 +1,89 @@
+"""Pools and limits: the two things that are made in the admin."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+
+from sessions import actions
+from sessions.access.admin_tools import SettingsAdmin, SettingsForm, bulk_action, optional_text
+from sessions.admin.units import cores_text
+from sessions.api.limits import LimitSettingsSerializer
+from sessions.api.pools import PoolSettingsSerializer
+from sessions.models import Limit, Pool
+
+
+class NamedAdmin(SettingsAdmin):
+    ordering = ["name"]
+    search_fields = ["name"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_change_permission(request)
+
+
+class PoolForm(SettingsForm):
+    serializer = PoolSettingsSerializer
+    name = forms.CharField()
+    weight = forms.FloatField(initial=1, help_text="Its share of the farm, against other pools.")
+    min_cores = forms.CharField(initial="0")
+    max_cores = optional_text("Empty for no maximum.")
+    priority = forms.IntegerField(initial=0)
+    mode = forms.ChoiceField(choices=Pool.Mode.choices)
+    preemptable = forms.BooleanField(required=False, initial=True)
+
+    def current(self, row: Pool) -> dict[str, Any]:
+        plain = ("name", "weight", "priority", "mode", "preemptable")
+        return {name: getattr(row, name) for name in plain} | {
+            "min_cores": cores_text(row.min_millicores),
+            "max_cores": cores_text(row.max_millicores),
+        }
+
+    def apply(self, changes: dict[str, Any], **who_and_why: Any) -> None:
+        if self.instance.pk:
+            self.instance = actions.update_pool(self.instance.pk, changes, **who_and_why)
+        else:
+            self.instance = actions.create_pool(changes, **who_and_why)
+
+
+@admin.register(Pool)
+class PoolAdmin(NamedAdmin):
+    form = PoolForm
+    list_display = ["name", "weight", "min_cores", "max_cores", "priority", "mode", "preemptable"]
+    list_filter = ["mode", "preemptable"]
+    actions = [bulk_action("delete", "Delete pools", actions.delete_pool)]
+
+    def min_cores(self, pool: Pool) -> str:
+        return cores_text(pool.min_millicores)
+
+    def max_cores(self, pool: Pool) -> str:
+        return cores_text(pool.max_millicores)
+
+
+class LimitForm(SettingsForm):
+    serializer = LimitSettingsSerializer
+    name = forms.CharField()
+    maximum = forms.IntegerField()
+    per = forms.ChoiceField(choices=Limit.Per.choices)
+
+    def current(self, row: Limit) -> dict[str, Any]:
+        return {"name": row.name, "maximum": row.maximum, "per": row.per}
+
+    def apply(self, changes: dict[str, Any], **who_and_why: Any) -> None:
+        if self.instance.pk:
+            self.instance = actions.update_limit(self.instance.pk, changes, **who_and_why)
+        else:
+            self.instance = actions.create_limit(changes, **who_and_why)
+
+
+@admin.register(Limit)
+class LimitAdmin(NamedAdmin):
+    form = LimitForm
+    list_display = ["name", "in_use", "maximum", "per"]
+    list_filter = ["per"]
+    readonly_fields = ["in_use"]
+    actions = [bulk_action("delete", "Delete limits", actions.delete_limit)]
+
+    def in_use(self, limit: Limit) -> int:
+        seat = "host" if limit.per == Limit.Per.HOST else "grant"
+        return limit.holds.values(seat).distinct().count()

@@ -1,0 +1,51 @@
+// Follows the log that #log-source names: the region says how long it is, and this fetches the rest.
+
+const KEPT = 512 * 1024; // A browser is slow with more; the whole log is a click away.
+const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
+
+const view = document.getElementById("log");
+let log = null;
+
+async function follow() {
+  const source = document.getElementById("log-source");
+  view.hidden = !source;
+  if (!source) return void (log = null);
+  const size = Number(source.dataset.size);
+  if (log?.url !== source.href || size - log.offset > KEPT) {
+    log = { url: source.href, offset: Math.max(0, size - KEPT), decoder: new TextDecoder() };
+    view.replaceChildren();
+    view.toggleAttribute("data-cut", log.offset > 0);
+  }
+  const mine = log;
+  if (mine.fetching || mine.offset >= size) return;
+
+  mine.fetching = true;
+  const before = mine.offset;
+  try {
+    const response = await fetch(`${mine.url}&offset=${mine.offset}`);
+    if (!response.ok) throw new Error(response.statusText);
+    const bytes = await response.arrayBuffer();
+    mine.offset = Number(response.headers.get("X-Log-Offset"));
+    if (mine === log) append(mine.decoder.decode(bytes, { stream: true }));
+  } catch {
+    // The page's regions come again once the server is back, and this runs with them.
+  }
+  mine.fetching = false;
+  if (mine.offset > before) follow();
+}
+
+function append(text) {
+  const atEnd = view.scrollHeight - view.scrollTop - view.clientHeight < 24;
+  view.append(text.replace(TERMINAL_CODES, "").replace(/\r\n?/g, "\n"));
+  if (!atEnd) return; // Someone is reading further up.
+  let length = view.textContent.length;
+  while (length - view.firstChild.length > KEPT) {
+    length -= view.firstChild.length;
+    view.firstChild.remove();
+    view.toggleAttribute("data-cut", true);
+  }
+  view.scrollTop = view.scrollHeight;
+}
+
+document.addEventListener("regions:shown", follow);
+follow();

@@ -1,0 +1,6 @@
+import "./buttons.js";
+import "./times.js";
+import "./visits.js";
+import { connect } from "./live.js";
+
+connect();
