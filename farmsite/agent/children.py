@@ -1,0 +1,92 @@
+"""Starts the agent's child processes and reaps them, along with any orphans of theirs."""
+
+import asyncio
+import ctypes
+import os
+import resource
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+PR_SET_CHILD_SUBREAPER = 36
+THIS_THREAD_ONLY = 0x20000000  # __WNOTHREAD
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    peak_memory: int  # Of the largest single process; an estimate where that is small.
+
+
+class Children:
+    """Linux hands orphans to the main thread, and every child is started from another one.
+
+    So one system call tells whether any frame has left something behind, and quick frames need
+    no scan of the machine's processes.
+    """
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._starter = ThreadPoolExecutor(1, "starter")
+        self._starting = 0
+        self._unclaimed: dict[int, Exit] = {}  # Reaped before their start was heard of.
+        self._own_peak = 0
+        self.waiting: dict[int, Callable[[Exit], None]] = {}
+        self._is_reaper = sys.platform == "linux" and (
+            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+        )
+        self._loop.add_signal_handler(signal.SIGCHLD, self._reap)
+
+    async def start(
+        self, spawn: Callable[[], subprocess.Popen[bytes]], on_exit: Callable[[Exit], None]
+    ) -> subprocess.Popen[bytes]:
+        self._starting += 1
+        try:
+            process = await self._loop.run_in_executor(self._starter, spawn)
+            process.returncode = 0  # Or `subprocess` would reap it too.
+            if early := self._unclaimed.pop(process.pid, None):
+                on_exit(early)
+            else:
+                self.waiting[process.pid] = on_exit
+            return process
+        finally:
+            self._starting -= 1
+            if not self._starting:
+                self._unclaimed.clear()
+
+    def may_have_orphans(self) -> bool:
+        if sys.platform == "linux" and self._is_reaper:
+            try:
+                os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT | THIS_THREAD_ONLY)
+            except ChildProcessError:
+                return False
+        return True
+
+    def _reap(self) -> None:
+        while True:
+            try:
+                pid, status, usage = os.wait4(-1, os.WNOHANG)
+            except ChildProcessError:
+                return
+            if not pid:
+                return
+            ended = Exit(os.waitstatus_to_exitcode(status), self._peak_memory(usage))
+            if on_exit := self.waiting.pop(pid, None):
+                on_exit(ended)
+            elif self._starting:
+                self._unclaimed[pid] = ended
+
+    def _peak_memory(self, usage: resource.struct_rusage) -> int:
+        if sys.platform != "linux":
+            return usage.ru_maxrss
+        # Linux starts a child's peak at its parent's. Below that, count the pages it touched.
+        if usage.ru_maxrss > self._own_peak:
+            words = Path("/proc/self/status").read_bytes().split()
+            self._own_peak = int(words[words.index(b"VmHWM:") + 1]) + 2048
+        if usage.ru_maxrss > self._own_peak:
+            return usage.ru_maxrss * 1024
+        return min(usage.ru_maxrss * 1024, usage.ru_minflt * resource.getpagesize())

@@ -1,0 +1,21 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class AgentError(Exception):
+    """The agent cannot run. The message is one line that says what to do."""
+
+
+@dataclass(frozen=True)
+class Config:
+    urls: list[str]
+    token: str
+    home: Path
+    name: str
+    millicores: int
+    memory: int
+    gpus: list[str]  # As CUDA_VISIBLE_DEVICES names them.
+    gpu_memory: int
+    tags: list[str]
+    rack: str
+    run_as: str | None

@@ -1,0 +1,91 @@
+"""Takes a launch as far as a running wrapper."""
+
+import asyncio
+import errno
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from farmsite.agent import outputs, verdicts, wrapper
+from farmsite.agent.children import Exit
+from farmsite.agent.home import FrameFiles
+from farmsite.agent.journal import Journal
+from farmsite.agent.machine import Machine
+from farmsite.agent.spec import Spec
+from sessions.protocol import Launch
+
+
+class NotStarted(Exception):
+    def __init__(self, verdict: verdicts.Verdict) -> None:
+        self.verdict = verdict
+
+
+def _variables(machine: Machine, launch: Launch, spec: Spec) -> dict[str, str]:
+    devices = ",".join(spec.devices)
+    return {
+        "FARM_URL": machine.url,
+        **launch["env"],
+        "FARM_HOST": machine.config.name,
+        "FARM_CORES": f"{spec.millicores / 1000:g}",
+        "FARM_GPUS": devices,
+        "CUDA_VISIBLE_DEVICES": devices,
+    }
+
+
+async def _guard(machine: Machine, files: FrameFiles) -> None:
+    await machine.lease.guard()
+    await machine.lease.settled.wait()
+    if not machine.lease.is_valid:
+        raise NotStarted(verdicts.FENCED)
+    machine.lease.save()
+    Path(files.fence).touch(0o600)
+
+
+async def start(
+    machine: Machine,
+    launch: Launch,
+    spec: Spec,
+    files: FrameFiles,
+    journal: Journal,
+    on_exit: Callable[[Exit], None],
+) -> int:
+    """Completes `spec` and returns the wrapper's process id, or raises `NotStarted`."""
+    command = launch["command"]
+
+    def spawn() -> subprocess.Popen[bytes]:
+        if spec.fence and not machine.lease.is_valid:
+            raise NotStarted(verdicts.FENCED)
+        variables = _variables(machine, launch, spec)
+        return wrapper.start(launch["uuid"], command, spec.workdir, variables, account, files)
+
+    try:
+        if len(spec.devices) < spec.gpus:
+            raise ValueError(f"it needs {spec.gpus} GPUs and this host has {len(spec.devices)}")
+        account = machine.accounts.of(launch["user"])
+        if not spec.workdir:
+            scratch = machine.accounts.scratch(account) if account else machine.home.scratch
+            spec.workdir = str(scratch)
+        if spec.outputs and spec.output_check == "fresh":
+            spec.outputs_before = await asyncio.to_thread(
+                outputs.fingerprints, spec.workdir, spec.outputs
+            )
+        spec.program = wrapper.SHELL if isinstance(command, str) else "".join(command[:1])
+        spec.started, spec.started_wall = time.monotonic(), time.time()
+        journal.append({"spec": spec})
+        journal.save()  # No process may exist that a later agent would not know of.
+        if spec.fence:
+            await _guard(machine, files)
+        return (await machine.children.start(spawn, on_exit)).pid
+    except ValueError as error:
+        raise NotStarted(verdicts.of_launch_error(error)) from None
+    except OSError as error:
+        if (
+            error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+            and machine.home.write_trouble()
+        ):
+            # The frame is not to blame, so it loses no retry.
+            machine.launch_trouble.set()
+            diagnostic = f"The host cannot keep a frame's log: {error.strerror}."
+            raise NotStarted(verdicts.verdict("host_lost", diagnostic)) from None
+        raise NotStarted(verdicts.of_launch_error(error)) from None

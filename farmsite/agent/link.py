@@ -1,0 +1,136 @@
+"""The connection to the server, made again for as long as the agent lives."""
+
+import asyncio
+import itertools
+import logging
+import random
+import time
+from urllib.parse import urlsplit
+
+import orjson
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import InvalidStatus, WebSocketException
+from websockets.uri import parse_uri
+
+from farmsite.agent.config import AgentError
+from farmsite.agent.host import Host
+from farmsite.agent.logs import plain_line
+from sessions import protocol
+
+logger = logging.getLogger(__name__)
+
+OPEN_SECONDS = 10
+WELCOME_SECONDS = 30
+EARLY_SECONDS = 120  # For this long into an outage, tries are at most 2 s apart.
+
+
+def socket_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        scheme = {"http": "ws", "https": "wss"}[parts.scheme]
+        address = f"{scheme}://{parts.netloc}{parts.path.rstrip('/')}/ws/agent/"
+        parse_uri(address)
+    except (KeyError, ValueError, WebSocketException):
+        raise AgentError(
+            f"FARM_URL holds {url!r}, which is not an address such as http://farm:8000."
+        ) from None
+    return address
+
+
+class Link:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self._addresses = {url: socket_url(url) for url in host.machine.config.urls}
+        self._patience = float(OPEN_SECONDS)  # How long a server may stay silent.
+        self._failures = 0
+        self._lost_at = time.monotonic()
+
+    async def run(self) -> None:
+        """Ends only with an `AgentError`, when the server refuses this agent."""
+        for url in itertools.cycle(self._addresses):
+            try:
+                await self._serve(url)
+            except (OSError, EOFError, WebSocketException, orjson.JSONDecodeError) as error:
+                if isinstance(error, InvalidStatus) and error.response.status_code in (401, 403):
+                    raise AgentError(
+                        f"{url} refused the token. On the server, run `farm token --agent`, "
+                        "and set FARM_TOKEN to what it prints."
+                    ) from None
+                if self._failures < len(self._addresses):
+                    logger.warning(
+                        "Cannot reach %s (%s). Check FARM_URL and the server; frames keep running "
+                        "and the agent keeps trying.",
+                        url,
+                        str(error) or "no answer",
+                    )
+            self._failures += 1
+            longest = 2 if time.monotonic() - self._lost_at < EARLY_SECONDS else 5
+            pause = min(0.1 * 2 ** min(self._failures, 6), longest) / len(self._addresses)
+            await asyncio.sleep(pause * random.uniform(0.3, 1))
+
+    async def _serve(self, url: str) -> None:
+        socket = await connect(
+            self._addresses[url],
+            additional_headers={"Authorization": f"Bearer {self.host.machine.config.token}"},
+            compression=None,
+            proxy=None,
+            open_timeout=self._patience,
+            ping_interval=None,
+            max_size=None,  # Refusing large orders would only bring them again.
+        )
+        try:
+            async with asyncio.timeout(WELCOME_SECONDS):
+                await socket.send(orjson.dumps(self.host.hello()), text=True)
+                answer = orjson.loads(await socket.recv(decode=False))
+            if answer["type"] == "refusal":
+                raise AgentError(f"{url} refused this agent: {plain_line(answer['reason'])}")
+            logger.info("Connected to %s as %s.", url, self.host.machine.config.name)
+            self.host.machine.url = url
+            await self._converse(socket, answer)
+        finally:
+            socket.transport.abort()  # A closing handshake would wait for a frozen server.
+
+    async def _converse(self, socket: ClientConnection, welcome: protocol.Welcome) -> None:
+        self._patience = min(max(welcome["host_timeout"] / 5, 2), 20)
+        self.host.connected(welcome)
+        tasks = [
+            asyncio.create_task(self._receive(socket)),
+            asyncio.create_task(self._send(socket)),
+            asyncio.create_task(self._beat(welcome["heartbeat_interval"])),
+            asyncio.create_task(self._ping(socket)),
+        ]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            errors = [task.exception() for task in done]
+            raise errors[0] or ConnectionError()
+        finally:
+            for task in tasks:
+                task.cancel()
+            self.host.disconnected()
+
+    async def _receive(self, socket: ClientConnection) -> None:
+        while True:
+            message = orjson.loads(await socket.recv(decode=False))
+            if message["type"] == "refusal":
+                raise AgentError(f"The server refused this agent: {plain_line(message['reason'])}")
+            if message["type"] == "orders":
+                self._failures, self._lost_at = 0, time.monotonic()
+                self.host.obey(message)
+
+    async def _send(self, socket: ClientConnection) -> None:
+        while True:
+            await self.host.has_news.wait()
+            if report := self.host.take_report():
+                await socket.send(orjson.dumps(report), text=True)
+            await asyncio.sleep(0)
+
+    async def _beat(self, interval: float) -> None:
+        while True:
+            await asyncio.sleep(interval)
+            self.host.request_heartbeat()
+
+    async def _ping(self, socket: ClientConnection) -> None:
+        while True:
+            await asyncio.sleep(self._patience)
+            async with asyncio.timeout(self._patience):
+                await (await socket.ping())

@@ -1,0 +1,166 @@
+"""Turns the file that a frame prints into a capped stream of chunks.
+
+A frame writes to a file, not a pipe, so that it never waits for the agent. Chunks go into the
+journal before they are sent, so a chunk that is sent again is exactly the same.
+"""
+
+import base64
+import ctypes
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from farmsite.agent.journal import Entry, Journal
+from sessions.protocol import LOG_HEAD_BYTES, LOG_TAIL_BYTES, LogChunk
+
+CHUNK_BYTES = 256 * 1024
+STEP_BYTES = 2 * 1024 * 1024
+MAX_BACKLOG_BYTES = 256 * 1024 * 1024
+ENDING_BYTES = 16 * 1024
+LINE_CHARACTERS = 300
+PUNCH_HOLE = 0x01 | 0x02  # FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE
+
+TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+ERROR_WORDS = re.compile(
+    r"error\b|exception\b|\b(fatal|failed|cannot|can't|unable|denied|not found|no such|abort"
+    r"|segmentation|out of memory)",
+    re.IGNORECASE,
+)
+NO_ERRORS = re.compile(r"\b(0|no) errors?\b|\berrors?: 0\b", re.IGNORECASE)
+
+
+def plain_line(text: str) -> str:
+    return TERMINAL_CODES.sub("", text[: LINE_CHARACTERS * 4]).strip()[:LINE_CHARACTERS]
+
+
+def _punch_hole(descriptor: int, length: int) -> bool:
+    if sys.platform != "linux":
+        return False
+    start, size = ctypes.c_int64(0), ctypes.c_int64(length)
+    return ctypes.CDLL(None).fallocate(descriptor, PUNCH_HOLE, start, size) == 0
+
+
+class Log:
+    def __init__(self, uuid: str, path: str, journal: Journal) -> None:
+        self.uuid = uuid
+        self.path = path
+        self.journal = journal
+        self.grew_at = time.monotonic()
+        self.is_behind = False  # The frame prints faster than it is being read.
+        self.sent = self.confirmed = 0  # Positions in the journal.
+        self._chunks_end = 0
+        self._length = 0  # Of the stream.
+        self._kept = 0  # The file is in the stream up to here.
+        self._read = 0
+        self._size = 0
+        self._ending = b""  # What comes just before `_read`.
+        self._is_cut = False
+
+    def restore(self, entry: Entry) -> None:
+        self._length = entry["offset"] + len(base64.b64decode(entry["data"]))
+        self._kept = entry["kept"]
+        self._is_cut = entry["cut"]
+        self._chunks_end = self.journal.size
+
+    @contextmanager
+    def _open(self) -> Iterator[int]:
+        descriptor = os.open(self.path, os.O_RDWR)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def read(self, *, every_byte: bool) -> bytes:
+        """Takes in a step of new output. Past the head it skips, unless rules need every byte."""
+        self.is_behind = False
+        with suppress(OSError), self._open() as file:
+            size = os.fstat(file).st_size
+            if self._was_emptied(file, size):
+                self._kept = self._read = 0
+                self._ending = b""
+            if size != self._size:
+                self._size, self.grew_at = size, time.monotonic()
+            if size == self._read:
+                return b""
+            self._keep(file, min(size, self._kept + max(0, LOG_HEAD_BYTES - self._length)))
+            backlog = size - self._read
+            if backlog > (MAX_BACKLOG_BYTES if every_byte else STEP_BYTES):
+                self._read, self._ending = size - STEP_BYTES, b""
+            data = os.pread(file, min(STEP_BYTES, size - self._read), self._read)
+            self._read += len(data)
+            self._ending = (self._ending + data[-ENDING_BYTES:])[-ENDING_BYTES:]
+            self.is_behind = backlog > STEP_BYTES
+            if self._read - self._kept > LOG_TAIL_BYTES:
+                self._drop_middle(file)
+            return data
+        return b""
+
+    def _was_emptied(self, file: int, size: int) -> bool:
+        """`echo > /dev/stderr` opens the file anew, which empties it."""
+        last = self._ending[-64:]
+        return size < self._kept or os.pread(file, len(last), self._read - len(last)) != last
+
+    def _drop_middle(self, file: int) -> None:
+        if not self._is_cut:
+            self._is_cut = True
+            self.note(
+                f"this log is capped; its last {LOG_TAIL_BYTES >> 20} MiB follow when it ends"
+            )
+        if not _punch_hole(file, self._read - LOG_TAIL_BYTES) and self._read > MAX_BACKLOG_BYTES:
+            os.ftruncate(file, 0)
+
+    def close(self) -> None:
+        """Adds the tail of a log that outgrew the head."""
+        if self._size > self._kept:
+            with suppress(OSError), self._open() as file:
+                left_out = self._size - LOG_TAIL_BYTES - self._kept
+                if left_out > 0:
+                    self._kept += left_out
+                    self.note(f"{left_out:,} bytes left out")
+                self._keep(file, self._size)
+
+    def note(self, text: str) -> None:
+        self._append(f"\n[farmsite: {text}]\n".encode())
+
+    def _keep(self, file: int, end: int) -> None:
+        while data := os.pread(file, max(0, min(CHUNK_BYTES, end - self._kept)), self._kept):
+            self._kept += len(data)
+            self._append(data)
+
+    def _append(self, data: bytes) -> None:
+        text = base64.b64encode(data).decode()
+        self.journal.append(
+            {"offset": self._length, "data": text, "kept": self._kept, "cut": self._is_cut}
+        )
+        self._length += len(data)
+        self._chunks_end = self.journal.size
+
+    @property
+    def has_unsent(self) -> bool:
+        return self.sent < self._chunks_end
+
+    def take_unsent(self) -> Iterator[LogChunk]:
+        if self.has_unsent:
+            for entry, self.sent in self.journal.read_from(self.sent):
+                if "data" in entry:
+                    yield {"uuid": self.uuid, "offset": entry["offset"], "data": entry["data"]}
+            self.sent = self.journal.size
+
+    def _last_lines(self) -> Iterator[str]:
+        lines = reversed(self._ending.decode(errors="replace").splitlines())
+        return filter(None, map(plain_line, lines))
+
+    def last_line(self) -> str:
+        return next(self._last_lines(), "")
+
+    def error_line(self) -> str:
+        """The last line that reads like an error, or else the last line."""
+        errors = (
+            line
+            for line in self._last_lines()
+            if ERROR_WORDS.search(line) and not NO_ERRORS.search(line)
+        )
+        return next(errors, "") or self.last_line()

@@ -1,0 +1,34 @@
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from sessions.protocol import LogRule
+
+
+@dataclass
+class Spec:
+    """What the journal keeps of a launch. The environment may hold secrets, and is left out."""
+
+    label: str = ""
+    program: str = ""
+    workdir: str = ""
+    millicores: int = 0
+    memory: int = 0
+    gpus: int = 0
+    devices: list[str] = field(default_factory=list)
+    timeout: float = 0
+    timeout_llu: float = 0
+    outputs: list[str] = field(default_factory=list)
+    output_check: str = "off"
+    outputs_before: dict[str, str] = field(default_factory=dict)
+    log_rules: list[LogRule] = field(default_factory=list)
+    fence: bool = False
+    started: float = 0  # On the monotonic clock, which all processes share until a reboot.
+    started_wall: float = 0  # Only compared with other times that this host recorded.
+
+    @classmethod
+    def of(cls, values: Any) -> Self:
+        """Ignores keys that it does not know: they are from another version."""
+        return cls(**{name: values[name] for name in _NAMES if name in values})
+
+
+_NAMES = [each.name for each in fields(Spec)]

@@ -1,0 +1,104 @@
+"""The small shell that is each frame's parent, and saves its exit status for any later agent."""
+
+import os
+import signal
+import subprocess
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from farmsite.agent.accounts import Account
+from farmsite.agent.home import FrameFiles, open_private
+
+SHELL = "/bin/sh"
+NAME = "farmsite-frame"
+MARKER = "FARM_GRANT_UUID"  # Descendants inherit it, and are known by it wherever they go.
+SECRETS = {b"FARM_TOKEN", b"FARM_DATABASE_URL", b"FARM_SECRET_KEY", b"PGPASSWORD"}
+INHERITED = {name: value for name, value in os.environb.items() if name not in SECRETS}
+
+# Its standard output is the log and its standard error the status file, where a shell also says
+# when a child died of a signal. It sets no variable, which could change the frame's environment;
+# `exec` rules out built-in commands; the trap lets it survive a frame's `kill 0`.
+SCRIPT = (
+    "trap : HUP INT TERM; "
+    'cd -P -- "$2" 2>/dev/null || { echo no-workdir >&2; exit 125; }; shift 2; '
+    '(exec "$@" 2>&1); set -- $?; echo "exit $1" >&2; exit $1'
+)
+
+
+@dataclass(frozen=True)
+class Status:
+    exit_code: int | None = None  # Negative for a signal.
+    has_workdir: bool = True
+
+
+def uuid_in(command_line: list[str]) -> str | None:
+    """The grant of a wrapper. Unlike a process id, this is never reused."""
+    is_wrapper = len(command_line) > 4 and command_line[1] == "-c" and command_line[3] == NAME
+    return command_line[4] if is_wrapper else None
+
+
+def start(
+    uuid: str,
+    command: list[str] | str,
+    workdir: str,
+    variables: dict[str, str],
+    account: Account | None,
+    files: FrameFiles,
+) -> subprocess.Popen[bytes]:
+    """Raises OSError, or ValueError for what no process could be given."""
+    if not command:
+        raise ValueError("the command is empty")
+    words = [SHELL, "-c", command] if isinstance(command, str) else command
+    # Some shells drop a variable whose name is not an identifier.
+    odd = [f"{name}={value}" for name, value in variables.items() if not name.isidentifier()]
+    if odd:
+        words = ["/usr/bin/env", "--", *odd, *words]
+    if account:
+        login = {"USER": account.name, "LOGNAME": account.name, "HOME": account.home}
+        variables = {**login, "SHELL": account.shell, **variables}
+    own = {name.encode(): value.encode() for name, value in {**variables, MARKER: uuid}.items()}
+    with ExitStack() as stack:
+        log = open_private(files.log, os.O_WRONLY | os.O_APPEND)
+        stack.callback(os.close, log)
+        status = open_private(files.status, os.O_WRONLY | os.O_APPEND)
+        stack.callback(os.close, status)
+        if account:
+            os.fchown(log, account.uid, account.gid)  # So that it can open /dev/stdout.
+        return subprocess.Popen(
+            [SHELL, "-c", SCRIPT, NAME, uuid, workdir, *words],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=status,
+            env=INHERITED | own,
+            start_new_session=True,
+            user=account.uid if account else None,
+            group=account.gid if account else None,
+            extra_groups=account.groups if account else None,
+        )
+
+
+def _beginning(path: str) -> str:
+    with suppress(OSError), Path(path).open("rb") as file:
+        return file.read(4096).decode(errors="replace")
+    return ""
+
+
+def read_status(files: FrameFiles) -> Status | None:
+    """None if the wrapper has not finished, or was killed."""
+    *remarks, last = _beginning(files.status).splitlines() or [""]
+    if last == "no-workdir":
+        return Status(has_workdir=False)
+    word, _, number = last.partition(" ")
+    if word != "exit" or not number.isdecimal():
+        return None
+    code = int(number)
+    # A shell gives 128 + N both for signal N and for that exit status, but remarks on a signal.
+    is_signal = code > 128 and (remarks or code - 128 in (signal.SIGINT, signal.SIGPIPE))
+    return Status(128 - code if is_signal else code)
+
+
+def exec_error(files: FrameFiles) -> str:
+    """Why the wrapper could not start the program, or nothing if it did start."""
+    line = _beginning(files.log).partition("\n")[0]
+    return line.rpartition(": ")[2].lower() if line.startswith(f"{NAME}: ") else ""

@@ -1,0 +1,103 @@
+"""`farm agent`."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from farmsite.cli.errors import CliError
+
+app = typer.Typer()
+
+MAX_NAME_CHARACTERS = 255
+
+
+def _login() -> tuple[list[str], str]:
+    from farmsite.home import local_login
+
+    urls = [url.strip() for url in os.environ.get("FARM_URL", "").split(",") if url.strip()]
+    if not urls and (local := local_login()):
+        urls = [local[0]]
+    token = os.environ.get("FARM_TOKEN", "").strip()
+    if not token or not (token.isascii() and token.isprintable()):
+        raise CliError(
+            "An agent needs a token. On the server, run `farm token --agent`, and set FARM_TOKEN "
+            "to what it prints."
+        )
+    if not urls:
+        raise CliError("Set FARM_URL to the server's address, such as http://farm:8000.")
+    return urls, token
+
+
+def _name(flag: str, text: str) -> str:
+    text = text.strip()
+    if not text or not text.isprintable() or len(text) > MAX_NAME_CHARACTERS:
+        raise CliError(f"{flag} takes 1 to {MAX_NAME_CHARACTERS} printable characters.")
+    return text
+
+
+def _memory(text: str) -> int:
+    from sessions.units import parse_size
+
+    try:
+        size = parse_size(text)
+    except ValueError as error:
+        raise CliError(f"--memory: {error}") from None
+    if not size:
+        raise CliError("--memory must be more than 0.")
+    return size
+
+
+@app.command()
+def agent(
+    name: Annotated[str | None, typer.Option(help="The host's name on the farm.")] = None,
+    cores: Annotated[float | None, typer.Option(help="Cores to offer.")] = None,
+    memory: Annotated[str | None, typer.Option(help="Memory to offer, such as 64G.")] = None,
+    gpus: Annotated[int | None, typer.Option(help="GPUs to offer.")] = None,
+    tags: Annotated[str, typer.Option(help="Tags besides the platform's, as a,b.")] = "",
+    rack: Annotated[str, typer.Option(help="The rack that holds this host.")] = "",
+    home: Annotated[Path | None, typer.Option(help="A folder for the agent's state.")] = None,
+    run_as: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|submitter", help="The account for frames. Needs root."),
+    ] = None,
+) -> None:
+    """Run frames on this host, for the farm at FARM_URL. Detects what is not given."""
+    if sys.platform == "win32":
+        raise CliError("The agent does not run on Windows yet.")
+    import platformdirs
+
+    from farmsite.agent import hardware, main
+    from farmsite.agent.config import AgentError, Config
+
+    if cores is not None and not 0.001 <= cores <= 100_000:
+        raise CliError("--cores takes a number from 0.001 to 100000.")
+    if gpus is not None and not 0 <= gpus <= 1024:
+        raise CliError("--gpus takes a number from 0 to 1024.")
+    size = hardware.detect_memory() if memory is None else _memory(memory)
+    urls, token = _login()
+    found = hardware.detect_gpus() if gpus != 0 else {}
+    devices = list(found)[:gpus]
+    if gpus and len(devices) < gpus:  # Not NVIDIA's, or not seen: they are simply numbered.
+        devices = [str(index) for index in range(gpus)]
+    given_tags = [_name("--tags", tag) for tag in tags.split(",") if tag.strip()]
+    config = Config(
+        urls=urls,
+        token=token,
+        home=(home or platformdirs.user_state_path("farmsite-agent")).expanduser(),
+        name=_name("--name", socket.gethostname() if name is None else name),
+        millicores=hardware.detect_millicores() if cores is None else round(cores * 1000),
+        memory=size,
+        gpus=devices,
+        gpu_memory=sum(found.get(device, 0) for device in devices),
+        tags=list(dict.fromkeys([hardware.PLATFORM, *given_tags])),
+        rack=_name("--rack", rack) if rack else "",
+        run_as=run_as,
+    )
+    try:
+        main.run(config)
+    except AgentError as error:
+        raise CliError(str(error)) from None
