@@ -1,5 +1,7 @@
 """Reading a grant's log, which agents store in chunks that may repeat or overlap."""
 
+from typing import Any
+
 from django.db.models import BigIntegerField, F, Func, Max, QuerySet
 
 from sessions.models import Grant, LogChunk
@@ -21,6 +23,6 @@ def read_log(grant: Grant, offset: int = 0, limit: int | None = None) -> bytes:
     return bytes(log[:limit])
 
 
-def _chunks(grant: Grant) -> QuerySet[LogChunk]:
+def _chunks(grant: Grant) -> QuerySet[Any]:
     length = Func("data", function="octet_length", output_field=BigIntegerField())
     return LogChunk.objects.filter(grant_uuid=grant.uuid).annotate(end=F("offset") + length)

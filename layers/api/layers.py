@@ -176,4 +176,4 @@ class LayerViewSet(WorkViewSet):
 
     def _parse_deletion(self, serializer: SerializerClass) -> Any:
         """From the query or the body: some clients cannot send a body with DELETE."""
-        return self.parse(serializer, {**self.request.query_params.dict(), **self.request.data})
+        return self.parse(serializer, self.request.query_params.dict() | dict(self.request.data))

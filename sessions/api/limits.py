@@ -38,7 +38,7 @@ class LimitSerializer(LimitSettingsSerializer):
     @cached_property
     def _holders(self) -> dict[int, list[Any]]:
         """By limit. One query serves a whole page, since a list has one serializer."""
-        limits = self.parent.instance if self.parent else [self.instance]
+        limits: Any = self.parent.instance if self.parent else [self.instance]
         columns = ("limit", "host__name", "grant__session", "grant__session__name")
         rows = (
             Hold.objects.filter(limit__in=limits)
