@@ -144,7 +144,8 @@ class Log:
 
     def take_unsent(self) -> Iterator[LogChunk]:
         if self.has_unsent:
-            for entry, self.sent in self.journal.read_from(self.sent):
+            for entry, position in self.journal.read_from(self.sent):
+                self.sent = position
                 if "data" in entry:
                     yield {"uuid": self.uuid, "offset": entry["offset"], "data": entry["data"]}
             self.sent = self.journal.size

@@ -1,0 +1,179 @@
+"""The server's side of the agent protocol, small enough for a test to steer."""
+
+import base64
+import json
+import signal
+import subprocess
+import threading
+import uuid
+from collections import defaultdict
+from contextlib import suppress
+
+import psutil
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import serve
+
+from farmsite.agent import wrapper
+from sessions.protocol import MAX_MESSAGE_BYTES
+from tests.support.database import clean_environment
+from tests.support.farm import FARM, wait_for
+
+TOKEN = "the-agents-token"
+LAUNCH = {
+    "workdir": "",
+    "env": {},
+    "user": "ana",
+    "label": "test",
+    "millicores": 1000,
+    "memory": 256 << 20,
+    "gpus": 0,
+    "outputs": [],
+    "output_check": "fresh",
+    "log_rules": [],
+    "fence": False,
+    "timeout": 0,
+    "timeout_llu": 0,
+}
+
+
+class Server:
+    def __init__(self, folder, host_timeout=60):
+        self.folder = folder
+        self.home = folder / "agent"
+        self.host_timeout = host_timeout
+        self.acknowledges = self.confirms = True
+        self.refusal = None
+        self.hellos, self.heartbeats, self.started, self.held = [], [], [], []
+        self.results = defaultdict(list)
+        self.chunks = defaultdict(dict)
+        self.faults = []
+        self.agents, self.grants = [], set()
+        self.socket = None
+        self._number = 0
+        self._lock = threading.Lock()
+        self._server = serve(
+            self._serve, "127.0.0.1", 0, process_request=self._admit, max_size=MAX_MESSAGE_BYTES
+        )
+        self.url = f"http://127.0.0.1:{self._server.socket.getsockname()[1]}"
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def _admit(self, socket, request):
+        is_known = request.headers.get("Authorization") == f"Bearer {TOKEN}"
+        return None if is_known and request.path == "/ws/agent/" else socket.respond(403, "")
+
+    def _serve(self, socket):
+        with suppress(ConnectionClosed):
+            hello = json.loads(socket.recv())
+            if self.refusal:
+                socket.send(json.dumps({"type": "refusal", "reason": self.refusal}))
+                return
+            times = {"heartbeat_interval": 0.2, "host_timeout": self.host_timeout}
+            socket.send(json.dumps({"type": "welcome", **times}))
+            self.socket, self._number = socket, 0
+            self.hellos.append(hello)
+            for message in socket:
+                self._take(json.loads(message))
+
+    def _take(self, report):
+        self.started += report.get("started", [])
+        self.held += report.get("held", [])
+        for chunk in report.get("logs", []):
+            data = base64.b64decode(chunk["data"])
+            if self.chunks[chunk["uuid"]].setdefault(chunk["offset"], data) != data:
+                self.faults.append(f"the chunk at {chunk['offset']} changed")
+        for result in report.get("results", []):
+            self.results[result["uuid"]].append(result)
+        if "results" in report and self.acknowledges:
+            self.order(acknowledged=[result["uuid"] for result in report["results"]])
+        if "heartbeat" in report:
+            if self.confirms:
+                self.order(heartbeat=report["heartbeat"]["number"])
+            self.heartbeats.append(report["heartbeat"])
+
+    def order(self, **orders):
+        with self._lock:
+            self._number += 1
+            self.socket.send(json.dumps({"type": "orders", "number": self._number, **orders}))
+            return self._number
+
+    def launch(self, command, **settings):
+        grant = str(uuid.uuid4())
+        self.grants.add(grant)
+        self.order(launch=[{**LAUNCH, "uuid": grant, "command": command, **settings}])
+        return grant
+
+    def stop(self, grant, grace=30):
+        self.order(stop=[{"uuid": grant, "grace": grace}])
+
+    def wait_for(self, condition):
+        return wait_for(condition, 60, lambda: f"timed out; the agent said:\n{self.output}")
+
+    def result(self, grant):
+        return self.wait_for(lambda: self.results[grant])[0]
+
+    def run(self, command, **settings):
+        """The result, with the log added."""
+        grant = self.launch(command, **settings)
+        return {**self.result(grant), "log": self.log(grant)}
+
+    def begin(self, command, **settings):
+        """Launch a shell command, and wait until it prints `ready`."""
+        grant = self.launch(command, **settings)
+        self.wait_for(lambda: b"ready" in self.log(grant))
+        return grant
+
+    def log(self, grant):
+        log = bytearray()
+        for offset, data in sorted(self.chunks[grant].copy().items()):
+            assert offset == len(log)
+            log += data
+        return bytes(log)
+
+    def heartbeat(self):
+        """One that reflects every order so far."""
+        number, seen = self.order(), len(self.heartbeats)
+        return self.wait_for(
+            lambda: next((b for b in self.heartbeats[seen:] if b["applied"] >= number), None)
+        )
+
+    @property
+    def output(self):
+        return (self.folder / "agent.log").read_text()
+
+    def start_agent(self, *flags, env=None, wait=True, prefix=()):
+        login = {"FARM_URL": self.url, "FARM_TOKEN": TOKEN, "FARM_HOME": str(self.folder / "farm")}
+        command = [FARM, "agent", "--name=box", f"--home={self.home}", "--cores=4", *flags]
+        connections = len(self.hellos)
+        with (self.folder / "agent.log").open("ab") as log:
+            agent = subprocess.Popen(
+                [*prefix, *command], env=clean_environment() | login | (env or {}), stderr=log
+            )
+        self.agents.append(agent)
+        if wait:
+            self.wait_for(lambda: len(self.hellos) > connections)
+            self.heartbeat()
+        return agent
+
+    def end_agent(self, how=signal.SIGKILL):
+        self.agents[-1].send_signal(how)
+        return self.agents[-1].wait(60)
+
+    def close(self):
+        for agent in self.agents:
+            agent.kill()
+            agent.wait()
+        for process in processes_of(*self.grants):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self._server.shutdown()
+        assert not self.faults
+        assert "Traceback" not in self.output, self.output
+
+
+def processes_of(*grants):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get(wrapper.MARKER) in grants:
+                found.append(process)
+    return found
