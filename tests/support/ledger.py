@@ -97,7 +97,7 @@ def run_to_end(cause="succeeded"):
         finish(grants, cause)
 
 
-def command(verb, target, by=None, **arguments):
+def command(verb, target, /, by=None, **arguments):
     """Queue a command on a job or a layer, apply it, and return it."""
     ids = (target.job_id, target.pk) if isinstance(target, Layer) else (target.pk, None)
     queued = actions.queue_command(verb, *ids, arguments, actor=by or actor())
