@@ -1,0 +1,196 @@
+"""Commands that only look: jobs, hosts, frames, logs and why."""
+
+import codecs
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from farmsite.cli.connection import (
+    FramesOption,
+    JobArgument,
+    JsonOption,
+    LayerOption,
+    StatesOption,
+    connect,
+    find_job,
+    find_layer,
+    split_commas,
+)
+from farmsite.cli.errors import CliError
+from farmsite.cli.terminal import note, print_json, print_table, printable, say
+from farmsite.cli.waiting import done_and_total
+from farmsite.client import Client, Resource
+from sessions.units import format_duration, format_size
+
+Columns = Mapping[str, Callable[[Resource], object]]
+LimitOption = Annotated[
+    int | None, typer.Option(min=0, help="At most this many; 0 for all, as is usual with --json.")
+]
+
+JOB_COLUMNS: Columns = {
+    "Id": lambda job: job["id"],
+    "Name": lambda job: job["name"],
+    "User": lambda job: job["user"],
+    "State": lambda job: "paused" if job["paused"] and job["state"] == "active" else job["state"],
+    "Done": lambda job: "{}/{}".format(*done_and_total(job)),
+    "Running": lambda job: job["counts"]["running"] or "",
+    "Dead": lambda job: job["counts"]["dead"] or "",
+    "Priority": lambda job: job["priority"],
+}
+HOST_COLUMNS: Columns = {
+    "Name": lambda host: host["name"],
+    "State": lambda host: "locked" if host["locked"] and host["state"] == "up" else host["state"],
+    "Cores": lambda host: f"{host['used_cores']:g}/{host['cores']:g}",
+    "Memory": lambda host: f"{format_size(host['used_memory'])}/{format_size(host['memory'])}",
+    "GPUs": lambda host: f"{host['used_gpus']}/{host['gpus']}" if host["gpus"] else "",
+    "Tags": lambda host: ",".join(host["tags"]),
+    "Note": lambda host: host["quarantine_reason"] or host["trouble"] or host["lock_reason"] or "",
+}
+FRAME_COLUMNS: Columns = {
+    "Layer": lambda frame: frame["layer_name"],
+    "Frames": lambda frame: frame["frames"],
+    "State": lambda frame: frame["state"],
+    "Attempts": lambda frame: frame["attempts"],
+    "Host": lambda frame: frame["host"] or "",
+    "Time": lambda frame: format_duration(frame["run_time"]) if frame["run_time"] else "",
+    "Memory": lambda frame: format_size(frame["peak_memory"]) if frame["peak_memory"] else "",
+    "Cause": lambda frame: "" if frame["cause"] in (None, "succeeded") else frame["cause"],
+}
+
+app = typer.Typer()
+
+
+@app.command()
+def jobs(
+    search: Annotated[str | None, typer.Argument(help="Part of a name.")] = None,
+    state: StatesOption = None,
+    user: Annotated[str | None, typer.Option(help="Only this user's.")] = None,
+    pool: Annotated[str | None, typer.Option(help="Only this pool's.")] = None,
+    show: Annotated[str | None, typer.Option(help="Only this show's.")] = None,
+    shot: Annotated[str | None, typer.Option(help="Only this shot's.")] = None,
+    limit: LimitOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List jobs, newest first."""
+    filters = {"q": search, "user": user, "pool": pool, "show": show, "shot": shot}
+    with connect() as farm:
+        found = farm.each("jobs/", state=split_commas(state), page_size=200, **filters)
+        _list("jobs", found, JOB_COLUMNS, as_json, limit, usual_limit=50)
+
+
+@app.command()
+def hosts(
+    state: StatesOption = None, limit: LimitOption = None, as_json: JsonOption = False
+) -> None:
+    """List hosts, and how much of each is booked."""
+    with connect() as farm:
+        _list("hosts", farm.each("hosts/", state=split_commas(state)), HOST_COLUMNS, as_json, limit)
+
+
+@app.command()
+def frames(
+    job: JobArgument,
+    layer: LayerOption = None,
+    frames: FramesOption = None,
+    state: StatesOption = None,
+    limit: LimitOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List a job's frames, in dispatch order."""
+    with connect() as farm:
+        found = farm.each(
+            "frames/", range=frames, state=split_commas(state), **_scope(farm, job, layer)
+        )
+        _list("frames", found, FRAME_COLUMNS, as_json, limit)
+
+
+@app.command()
+def logs(
+    job: JobArgument,
+    frame: Annotated[
+        int | None,
+        typer.Argument(help="Its number. By default the first dead, running or finished frame."),
+    ] = None,
+    layer: LayerOption = None,
+    attempt: Annotated[int | None, typer.Option(min=1, help="By default the last.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Go on until the attempt ends.")] = False,
+) -> None:
+    """Print a frame's log."""
+    with connect() as farm:
+        chosen = _choose_frame(farm, _scope(farm, job, layer), frame)
+        label = f"{chosen['layer_name']} {chosen['frames']}"
+        if not chosen["attempts"] and not follow:
+            raise CliError(f"{label} has not run, so it has no log. --follow waits for it.")
+        if frame is None:
+            note(f"The log of {label} ({chosen['state']}):")
+        _print_log(farm.log(chosen["id"], attempt=attempt, follow=follow))
+
+
+@app.command()
+def why(job: JobArgument, layer: LayerOption = None, as_json: JsonOption = False) -> None:
+    """Say why a job's frames are waiting."""
+    with connect() as farm:
+        scope = _scope(farm, job, layer)
+        target = f"layers/{scope['layer']}" if scope["layer"] else f"jobs/{scope['job']}"
+        answer = farm.get(f"{target}/why/")
+    if as_json:
+        print_json(answer)
+        return
+    say(answer["summary"])
+    for reason in answer["reasons"]:
+        if reason["message"] not in answer["summary"]:
+            say(f"  {reason['code']}: {reason['message']}")
+
+
+def _scope(farm: Client, job: str, layer: str | None) -> Resource:
+    found = find_job(farm, job)
+    return {"job": found["id"], "layer": find_layer(found, layer)}
+
+
+def _list(
+    noun: str,
+    items: Iterator[Resource],
+    columns: Columns,
+    as_json: bool,
+    limit: int | None,
+    usual_limit: int = 1000,
+) -> None:
+    if limit is None:
+        limit = 0 if as_json else usual_limit
+    shown = list(islice(items, limit or None))
+    if as_json:
+        print_json(shown)
+    elif shown:
+        print_table(list(columns), ([cell(item) for cell in columns.values()] for item in shown))
+    else:
+        note(f"No {noun}.")
+    if next(items, None):
+        note(f"These are the first {limit:,} {noun}; --limit 0 shows all.")
+
+
+def _choose_frame(farm: Client, scope: Resource, number: int | None) -> Resource:
+    if number is None:
+        for states in (["dead"], ["running"], ["succeeded"], []):
+            for frame in farm.each("frames/", state=states, page_size=1, **scope):
+                return frame
+    found = list(farm.each("frames/", range=number, **scope))
+    if not found:
+        raise CliError(f"There is no frame {number}. `farm frames {scope['job']}` lists them.")
+    if len(found) > 1:
+        names = ", ".join(frame["layer_name"] for frame in found)
+        raise CliError(f"Several layers have frame {number}. Choose with --layer: {names}.")
+    return found[0]
+
+
+def _print_log(pieces: Iterator[bytes]) -> None:
+    """A terminal gets text that cannot drive it; a file or a pipe gets the very bytes."""
+    if sys.stdout.isatty():
+        for text in codecs.iterdecode(pieces, "utf-8", errors="replace"):
+            print(printable(text), end="", flush=True)
+    else:
+        for piece in pieces:
+            sys.stdout.buffer.write(piece)
+            sys.stdout.buffer.flush()

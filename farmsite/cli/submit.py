@@ -1,0 +1,174 @@
+"""`farm submit`: a job from a file, or from one command."""
+
+import shlex
+import sys
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from farmsite.cli.connection import JsonOption, connect, split_commas
+from farmsite.cli.errors import CliError
+from farmsite.cli.terminal import note, plural, print_json, say
+from farmsite.cli.waiting import watch
+from farmsite.client import Resource
+
+app = typer.Typer()
+
+
+class SubmitCommand(TyperCommand):
+    """Remembers what followed `--`, which tells a command from a file's name."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["command"] = args[args.index("--") + 1 :] if "--" in args else None
+        return super().parse_args(ctx, args)
+
+
+def _job(*names: str, help: str) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="The job (these override a file)")
+
+
+def _layer(*names: str, help: str) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="With -- COMMAND")
+
+
+@app.command(cls=SubmitCommand)
+def submit(
+    context: typer.Context,
+    source: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE | -- COMMAND...", help="A job file (- for stdin), or a command."
+        ),
+    ],
+    wait: Annotated[
+        bool, typer.Option("--wait", "-w", help="Show progress; exit 0 only on success.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check it and show what would run.")
+    ] = False,
+    as_json: JsonOption = False,
+    name: Annotated[str | None, _job("--name", "-n", help="The job's name.")] = None,
+    pool: Annotated[str | None, _job(help="The pool to book in.")] = None,
+    priority: Annotated[int | None, _job("--priority", "-p", help="0-100, higher first.")] = None,
+    max_retries: Annotated[int | None, _job(help="Retries after the first attempt.")] = None,
+    paused: Annotated[bool, _job("--paused", help="Submit it paused.")] = False,
+    workdir: Annotated[str | None, _job(help="Where frames run.")] = None,
+    env: Annotated[list[str] | None, _job("--env", "-e", help="NAME=VALUE; repeatable.")] = None,
+    show: Annotated[str | None, _job(help="The show it belongs to.")] = None,
+    shot: Annotated[str | None, _job(help="The shot it belongs to.")] = None,
+    frames: Annotated[str | None, _layer("--frames", "-f", help="A range, like 1-100.")] = None,
+    chunk: Annotated[int | None, _layer(help="Frames for each run of the command.")] = None,
+    cores: Annotated[str | None, _layer(help="Cores for each frame.")] = None,
+    memory: Annotated[str | None, _layer(help="Memory for each frame, like 4G.")] = None,
+    gpus: Annotated[int | None, _layer(help="GPUs for each frame.")] = None,
+    tags: Annotated[list[str] | None, _layer(help="Tags a host needs: a,b.")] = None,
+    limits: Annotated[list[str] | None, _layer(help="Limits to count against: a,b.")] = None,
+    timeout: Annotated[str | None, _layer(help="The longest an attempt may run.")] = None,
+    output: Annotated[list[str] | None, _layer(help="A file it must write; repeatable.")] = None,
+    after: Annotated[list[int] | None, _layer(help="A job to wait for; repeatable.")] = None,
+    shell: Annotated[bool, _layer("--shell", help="Run it in the host's shell.")] = False,
+) -> None:
+    """Submit a job file, or one command over a range of frames. Prints the job's id."""
+    layer = _given(
+        frames=frames,
+        chunk=chunk,
+        min_cores=cores,
+        min_memory=memory,
+        min_gpus=gpus,
+        tags=tags or None,
+        limits=split_commas(limits) or None,
+        timeout=timeout,
+        outputs=output or None,
+        depends=[{"job": job} for job in after] if after else None,
+    )
+    if source == context.meta["command"]:
+        document = _job_of_command(" ".join(source) if shell else source, layer)
+    elif len(source) > 1 or layer or shell:
+        raise CliError(
+            "Give one job file, which sets its own layers' options, or put a command after `--`: "
+            "farm submit -f 1-100 -- COMMAND"
+        )
+    else:
+        document = _job_of_file(source[0])
+    document |= _given(
+        name=name,
+        pool=pool,
+        priority=priority,
+        max_retries=max_retries,
+        paused=paused or None,
+        workdir=workdir and _absolute(workdir, Path.cwd()),
+        show=show,
+        shot=shot,
+    )
+    if env and isinstance(inherited := document.get("env") or {}, dict):
+        document["env"] = inherited | dict(map(_variable, env))
+    _send(document, wait=wait, dry_run=dry_run, as_json=as_json)
+
+
+def _send(document: Resource, *, wait: bool, dry_run: bool, as_json: bool) -> None:
+    with connect() as farm:
+        if dry_run:
+            (print_json if as_json else _show_preview)(farm.preview(document))
+            return
+        job = farm.submit(document)
+        if not as_json:
+            say(str(job["id"]))
+        elif not wait:
+            print_json(job)
+        if sys.stderr.isatty():
+            note(f"Watch it at {farm.url}/jobs/{job['id']}/")
+        if wait:
+            watch(farm, job["id"], as_json=as_json)
+
+
+def _given(**settings: Any) -> Resource:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _variable(assignment: str) -> tuple[str, str]:
+    name, equals, value = assignment.partition("=")
+    if not equals:
+        raise CliError(f"--env takes NAME=VALUE, not {assignment!r}.")
+    return name, value
+
+
+def _job_of_command(command: str | list[str], layer: Resource) -> Resource:
+    program = (command.split() if isinstance(command, str) else command) or [""]
+    name = Path(program[0]).name.strip()[:100] or "command"
+    layers = [{"name": "main", "command": command, **layer}]
+    return {"name": name, "workdir": str(Path.cwd()), "layers": layers}
+
+
+def _job_of_file(name: str) -> Resource:
+    from layers.jobfile.document import MAX_DOCUMENT_BYTES, DocumentError, load_document
+
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            document = load_document(file.read(MAX_DOCUMENT_BYTES + 1))
+    except OSError as error:
+        raise CliError(f"Cannot read the job file {name}: {error.strerror}.") from None
+    except DocumentError as error:
+        raise CliError(f"{name}: {error}") from None
+    workdir = document.get("workdir") or "."
+    if isinstance(workdir, str):
+        document["workdir"] = _absolute(workdir, Path(name).absolute().parent)
+    return document
+
+
+def _absolute(workdir: str, base: Path) -> str:
+    """A path that is absolute on any system is left for the host to read."""
+    if PurePosixPath(workdir).is_absolute() or PureWindowsPath(workdir).is_absolute():
+        return workdir
+    return str(Path(workdir).expanduser() if workdir.startswith("~/") else base / workdir)
+
+
+def _show_preview(preview: Resource) -> None:
+    for layer in preview["layers"]:
+        say(f"{layer['name']}: frames {layer['frames']} in {plural(layer['chunks'], 'chunk')}")
+        for command in layer["commands"]:
+            say(f"  {command if isinstance(command, str) else shlex.join(command)}")
+        if more := layer["chunks"] - len(layer["commands"]):
+            say(f"  ... and {more:,} more")
+    note("The job is valid. Nothing was submitted.")

@@ -1,0 +1,138 @@
+"""`farm wait`: a job's progress, and how it ended."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from farmsite.cli.connection import JobArgument, JsonOption, connect, find_job
+from farmsite.cli.errors import CliError
+from farmsite.cli.terminal import note, plural, print_json
+from farmsite.client import Client, FarmError, Resource
+from sessions.units import parse_duration
+
+DEAD_FRAMES_SHOWN = 10
+EXPLAIN_IDLE_AFTER = 5.0
+SECONDS_BETWEEN_LINES = 2.0
+
+app = typer.Typer()
+
+
+@app.command()
+def wait(
+    job: JobArgument,
+    timeout: Annotated[str | None, typer.Option(help="Give up after this long, like 2h.")] = None,
+    outage: Annotated[str, typer.Option(help="How long the server may be away.")] = "1m",
+    as_json: JsonOption = False,
+) -> None:
+    """Show a job's progress until it ends. Exits 0 only if it succeeded."""
+    try:
+        limit = None if timeout is None else parse_duration(timeout)
+        patience = parse_duration(outage)
+    except ValueError as error:
+        raise CliError(str(error)) from None
+    with connect() as farm:
+        watch(farm, find_job(farm, job)["id"], as_json=as_json, timeout=limit, outage=patience)
+
+
+def watch(
+    farm: Client, job_id: int, *, as_json: bool, timeout: float | None = None, outage: float = 60
+) -> None:
+    explain = _idle_explainer(farm)
+    with _progress_bar() if sys.stderr.isatty() else _progress_lines() as show:
+
+        def progress(job: Resource) -> None:
+            show(job)
+            explain(job)
+
+        job = farm.wait(job_id, progress=progress, timeout=timeout, outage=outage)
+    if as_json:
+        print_json(job)
+    if job["state"] == "succeeded":
+        note(f"Job {job_id} succeeded.")
+        return
+    if job["state"] == "killed":
+        raise CliError(f"Job {job_id} was killed.")
+    _list_dead_frames(farm, job)
+    raise CliError(
+        f"Job {job_id} failed, with {plural(job['counts']['dead'], 'dead frame')}. "
+        f"See `farm logs {job_id}`, then `farm retry {job_id}`."
+    )
+
+
+def done_and_total(job: Resource) -> tuple[int, int]:
+    counts = job["counts"]
+    return counts["succeeded"] + counts["eaten"], sum(counts.values())
+
+
+def _summary(job: Resource) -> str:
+    done, total = done_and_total(job)
+    counts = job["counts"]
+    others = [f"{counts[state]} {state}" for state in ("running", "dead", "eaten") if counts[state]]
+    return ", ".join([f"{done}/{total} done", *others])
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[Resource], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = BarColumn(), TimeElapsedColumn(), "{task.description}"
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+
+        def show(job: Resource) -> None:
+            done, total = done_and_total(job)
+            bar.update(task, completed=done, total=total, description=_summary(job))
+
+        yield show
+
+
+@contextmanager
+def _progress_lines() -> Iterator[Callable[[Resource], None]]:
+    last_line, quiet_until = "", 0.0
+
+    def show(job: Resource) -> None:
+        nonlocal last_line, quiet_until
+        line, now = _summary(job), time.monotonic()
+        if line != last_line and (now >= quiet_until or job["state"] != "active"):
+            note(line)
+            last_line, quiet_until = line, now + SECONDS_BETWEEN_LINES
+
+    yield show
+
+
+def _idle_explainer(farm: Client) -> Callable[[Resource], None]:
+    """Says why nothing runs, once that has lasted, and again whenever the reason changes."""
+    said, ask_at = "", time.monotonic() + EXPLAIN_IDLE_AFTER
+
+    def explain(job: Resource) -> None:
+        nonlocal said, ask_at
+        now = time.monotonic()
+        if job["counts"]["running"] or job["state"] != "active":
+            ask_at = now + EXPLAIN_IDLE_AFTER
+        elif now >= ask_at:
+            ask_at = now + 3 * EXPLAIN_IDLE_AFTER
+            with suppress(FarmError):  # An outage is for the wait itself to judge.
+                summary = farm.get(f"jobs/{job['id']}/why/")["summary"]
+                if summary != said:
+                    note(said := summary)
+
+    return explain
+
+
+def _list_dead_frames(farm: Client, job: Resource) -> None:
+    dead = farm.each("frames/", job=job["id"], state="dead", page_size=DEAD_FRAMES_SHOWN)
+    for frame in islice(dead, DEAD_FRAMES_SHOWN):
+        line = f"{frame['layer_name']} {frame['frames']} died"
+        for last in list(farm.each(f"frames/{frame['id']}/attempts/"))[-1:]:
+            status = f"exit code {last['exit_code']}" if last["exit_code"] else ""
+            causes = dict.fromkeys(filter(None, [last["diagnostic"] or status, last["error_line"]]))
+            line += f" on {last['host']} ({last['cause']}): {' | '.join(causes)}"
+        note(line)
+    if job["counts"]["dead"] > DEAD_FRAMES_SHOWN:
+        note(f"`farm frames {job['id']} --state dead` lists the rest.")

@@ -1,0 +1,298 @@
+"""A Farmsite client in one file, for Python 3.9+ and nothing but its standard library.
+
+    farm = Client("http://farm:8000", token)
+    job = farm.submit({"name": "sh010", "layers": [{"name": "render", "command": "..."}]})
+    farm.wait(job["id"], progress=lambda job: print(job["counts"]))
+
+Resources are the REST API's, as dictionaries. A client may be shared between threads.
+"""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from typing import Any, Literal, NamedTuple
+from urllib.parse import urlencode, urlsplit
+
+__all__ = ["ApiError", "Client", "CommandFailed", "FarmError", "Unreachable", "WaitTimeout"]
+
+Resource = dict[str, Any]
+
+_GATEWAY_ERRORS = (502, 503, 504)
+_LONGEST_PAUSE = 1.0
+
+
+class FarmError(Exception):
+    """Any failure of this client. Its text is fit to show to an artist."""
+
+
+class Unreachable(FarmError):
+    """The server did not answer. A change that was being sent may or may not have been made."""
+
+
+class WaitTimeout(FarmError):
+    """The time to wait ran out. The work itself goes on."""
+
+
+class CommandFailed(FarmError):
+    """The server accepted a command, and then could not apply it."""
+
+
+class ApiError(FarmError):
+    """The server refused. Each of `errors` has a `code`, a `detail` and the field as `attr`."""
+
+    def __init__(self, status: int, errors: list[Resource]) -> None:
+        super().__init__(status, errors)
+        self.status = status
+        self.errors = errors
+
+    def __str__(self) -> str:
+        lines = []
+        for error in self.errors:
+            field = (error.get("attr") or "").removesuffix("non_field_errors").rstrip(".")
+            lines.append(f"{field}: {error['detail']}" if field else error["detail"])
+        return "\n".join(lines)
+
+
+class _Reply(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+
+class Client:
+    """`url` and `token` default to FARM_URL and FARM_TOKEN.
+
+    A request waits `timeout` seconds for its answer. One that is safe to repeat, or that never
+    reached the server, is tried again for `retry_for` seconds.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = 120,
+        retry_for: float = 10,
+    ) -> None:
+        url = (url or os.environ.get("FARM_URL", "")).strip()
+        self._token = (token or os.environ.get("FARM_TOKEN", "")).strip()
+        if not url or not self._token:
+            raise FarmError("Give the farm's address and a token, or set FARM_URL and FARM_TOKEN.")
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise FarmError("The token holds characters that no token has. Copy it again.")
+        self.url = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/api/v1")
+        self.timeout = timeout
+        self.retry_for = retry_for
+        try:
+            self._address = urlsplit(self.url)
+            self._connection()
+        except (ValueError, KeyError, http.client.InvalidURL):
+            raise FarmError(f"{url!r} is not an address like http://farm:8000.") from None
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        query: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
+    ) -> Any:
+        """Call any route under /api/v1/, and return its JSON."""
+        return self._json(self._send(method, _with_query(path, query), body, idempotency_key))
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.request("GET", path, query=query)
+
+    def each(self, path: str, **query: Any) -> Iterator[Resource]:
+        """Every item of a list, fetching its pages as they are needed."""
+        page = self.request("GET", path, query={"page_size": 1000, **query})
+        yield from page["results"]
+        while page["next"]:
+            # Only the query: behind a proxy, the server may not know its own address.
+            page = self.get(f"{path.partition('?')[0]}?{urlsplit(page['next']).query}")
+            yield from page["results"]
+
+    def submit(self, job: Mapping[str, Any], *, idempotency_key: str | None = None) -> Resource:
+        """Submit a job file's content. However often it has to be sent, one job is made."""
+        key = idempotency_key or os.urandom(16).hex()
+        return self.request("POST", "jobs/", job, idempotency_key=key)
+
+    def preview(self, job: Mapping[str, Any]) -> Resource:
+        """Check a job, and return its layers' frames and first commands. Nothing is stored."""
+        return self.request("POST", "jobs/", job, query={"dry_run": True})
+
+    def job(self, job: int) -> Resource:
+        return self.get(f"jobs/{job}/")
+
+    def pause(self, job: int, *, reason: str = "") -> Resource:
+        return self.request("POST", f"jobs/{job}/pause/", {"reason": reason})
+
+    def resume(self, job: int, *, reason: str = "") -> Resource:
+        return self.request("POST", f"jobs/{job}/resume/", {"reason": reason})
+
+    def kill(self, job: int, *, reason: str = "") -> Resource:
+        """Returns the queued command, for `wait_for_command`."""
+        return self.request("POST", f"jobs/{job}/kill/", {"reason": reason})
+
+    def frame_command(
+        self,
+        verb: Literal["retry", "eat", "kill", "mark-done"],
+        *,
+        job: int | None = None,
+        layer: int | None = None,
+        **selection: Any,
+    ) -> Resource:
+        """Queue a command on a layer's frames, or else a job's, and return it.
+
+        Takes `ids`, `state`, `range`, `reason`, `dependants` and `dry_run`, as the route does.
+        """
+        if job is None and layer is None:
+            raise TypeError("frame_command() needs a job or a layer")
+        target = f"jobs/{job}" if layer is None else f"layers/{layer}"
+        return self.request("POST", f"{target}/{verb}-frames/", selection)
+
+    def wait(
+        self,
+        job: int,
+        *,
+        progress: Callable[[Resource], object] | None = None,
+        timeout: float | None = None,
+        outage: float = 60,
+    ) -> Resource:
+        """Return the job once it is no longer active, giving each look at it to `progress`.
+
+        The server may be away for `outage` seconds at a time.
+        """
+        for found in self._poll(f"jobs/{job}/", timeout, outage):
+            if progress:
+                progress(found)
+            if found["state"] != "active":
+                return found
+        raise WaitTimeout(f"Job {job} is still active after {timeout:g} s.")
+
+    def wait_for_command(
+        self, command: int, *, timeout: float | None = None, outage: float = 60
+    ) -> Resource:
+        """Return the command once it is done; `changed` says how much it did."""
+        for found in self._poll(f"commands/{command}/", timeout, outage):
+            if found["state"] == "failed":
+                raise CommandFailed(f"Command {command} failed: {found['error']}")
+            if found["state"] == "done":
+                return found
+        raise WaitTimeout(f"Command {command} is accepted, but not applied after {timeout:g} s.")
+
+    def log(
+        self, frame: int, *, attempt: int | None = None, follow: bool = False, outage: float = 60
+    ) -> Iterator[bytes]:
+        """The log of a frame (by id) in pieces: its last attempt's, unless one is given.
+
+        With `follow`, goes on until that attempt ends, waiting for it to start if need be.
+        """
+        offset = 0
+        while True:
+            path = _with_query(f"frames/{frame}/log/", {"attempt": attempt, "offset": offset})
+            reply = self._send("GET", path, retry_for=outage if follow else None)
+            attempt = int(reply.headers["X-Log-Attempt"]) or None
+            offset = int(reply.headers["X-Log-Offset"])
+            if reply.body:
+                yield reply.body
+            if reply.headers["X-Log-Complete"] == "true":
+                return
+            if not reply.body:
+                if not follow:
+                    return
+                if not attempt and self.get(f"frames/{frame}/")["state"] in ("succeeded", "eaten"):
+                    follow = False  # If it has not run by the next read, it never will.
+                time.sleep(0.3)
+
+    def _poll(self, path: str, timeout: float | None, outage: float) -> Iterator[Resource]:
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        pause = 0.05
+        while True:
+            left = max(deadline - time.monotonic(), 0)
+            yield self._json(self._send("GET", path, retry_for=min(outage, left)))
+            if not left:
+                return
+            time.sleep(min(pause, left))
+            pause = min(pause * 1.3, _LONGEST_PAUSE)
+
+    def _connection(self) -> http.client.HTTPConnection:
+        # Not urllib, which would hand the token to a redirect's target or an ambient proxy.
+        kinds = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
+        if not self._address.hostname:
+            raise ValueError("no host")
+        return kinds[self._address.scheme](self._address.netloc, timeout=min(self.timeout, 10))
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        idempotency_key: str | None = None,
+        retry_for: float | None = None,
+    ) -> _Reply:
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+        if idempotency_key:
+            headers["Idempotency-Key"] = idempotency_key
+        data = None if body is None else json.dumps(body, default=os.fspath).encode()
+        target = f"{self._address.path}/api/v1/{path.lstrip('/')}"
+        repeatable = method == "GET" or bool(idempotency_key)
+        deadline, pause = None, 0.1
+        while True:
+            sent = False
+            try:
+                with closing(self._connection()) as connection:
+                    connection.connect()
+                    connection.sock.settimeout(self.timeout)
+                    sent = True
+                    connection.request(method, target, data, headers)
+                    response = connection.getresponse()
+                    reply = _Reply(response.status, response.headers, response.read())
+                if reply.status < 300:
+                    return reply
+                failure: FarmError = self._refusal(reply)
+                # A server whose database is restarting may answer any 5xx.
+                if reply.status < 500:
+                    raise failure
+                if reply.status in _GATEWAY_ERRORS:
+                    failure = Unreachable(f"The farm at {self.url} is unavailable: {failure}")
+            except (OSError, http.client.HTTPException) as error:
+                cause = getattr(error, "strerror", None) or error
+                failure = Unreachable(f"Cannot reach the farm at {self.url} ({cause}).")
+            if deadline is None:
+                deadline = time.monotonic() + (self.retry_for if retry_for is None else retry_for)
+            if (sent and not repeatable) or time.monotonic() >= deadline:
+                raise failure
+            time.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+
+    def _refusal(self, reply: _Reply) -> ApiError:
+        try:
+            return ApiError(reply.status, json.loads(reply.body)["errors"])
+        except (ValueError, KeyError, TypeError):
+            moved = (
+                f", pointing to {reply.headers['Location']}" if reply.headers["Location"] else ""
+            )
+            detail = f"{self.url} answered HTTP {reply.status}{moved}, with no explanation."
+            return ApiError(reply.status, [{"code": "error", "detail": detail, "attr": None}])
+
+    def _json(self, reply: _Reply) -> Any:
+        try:
+            return json.loads(reply.body) if reply.body else None
+        except ValueError:
+            raise FarmError(f"{self.url} did not answer with JSON. Is it a farm?") from None
+
+
+def _with_query(path: str, query: Mapping[str, Any] | None) -> str:
+    given = {
+        name: str(value).lower() if isinstance(value, bool) else value
+        for name, value in (query or {}).items()
+        if value is not None
+    }
+    return f"{path}{'&' if '?' in path else '?'}{urlencode(given, doseq=True)}" if given else path
