@@ -1,0 +1,71 @@
+import json
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+import farmsite.client
+from farmsite.client import ApiError, Client, Unreachable
+
+
+@pytest.fixture
+def flaky():
+    """A server that gives its `answers` in turn; None, or having none left, hangs up."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server.keys.append(self.headers["Idempotency-Key"])
+            if server.answers and (answer := server.answers.pop(0)):
+                self.send_response(answer[0])
+                self.end_headers()
+                self.wfile.write(json.dumps(answer[1]).encode())
+
+        do_GET = do_POST = answer
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.keys = []
+        server.client = Client(f"127.0.0.1:{server.server_port}", "token")
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_submission_is_repeated_under_one_key(flaky):
+    flaky.answers = [None, (503, {}), (201, {"id": 7})]
+    assert flaky.client.submit({"name": "a"}) == {"id": 7}
+    assert flaky.keys[0]
+    assert flaky.keys == [flaky.keys[0]] * 3
+
+
+def test_a_command_that_may_have_arrived_is_not_repeated(flaky):
+    flaky.answers = [None, (202, {})]
+    with pytest.raises(Unreachable):
+        flaky.client.frame_command("retry", job=1)
+    assert len(flaky.keys) == 1
+
+
+def test_waiting_outlasts_a_short_outage_but_not_a_long_one(flaky):
+    flaky.answers = [(200, {"state": "active"}), None, (502, {}), (200, {"state": "failed"})]
+    seen = []
+    flaky.client.wait(1, progress=seen.append)
+    assert [job["state"] for job in seen] == ["active", "failed"]
+    with pytest.raises(Unreachable):
+        flaky.client.wait(1, outage=0.2)
+
+
+def test_paging_and_errors_on_a_real_farm(farm):
+    client = Client(farm.url, farm.token())
+    job = {"name": "paged", "layers": [{"name": "a", "command": "true", "frames": "1-5"}]}
+    job_id = client.submit(job)["id"]
+    assert client.wait(job_id, timeout=60)["state"] == "succeeded"
+    assert [f["number"] for f in client.each("frames/", job=job_id, page_size=2)] == [1, 2, 3, 4, 5]
+    with pytest.raises(ApiError, match=r"^priority: .*100") as refusal:
+        client.submit(job | {"priority": 101})
+    assert refusal.value.status == 400
+
+
+def test_the_file_needs_only_the_standard_library():
+    assert subprocess.run([sys.executable, "-I", "-S", farmsite.client.__file__]).returncode == 0
