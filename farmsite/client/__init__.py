@@ -9,14 +9,16 @@ Resources are the REST API's, as dictionaries. A client may be shared between th
 
 from __future__ import annotations
 
-import http.client
 import json
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import urlencode, urlsplit
+
+if TYPE_CHECKING:
+    import http.client  # Loaded on first use: with ssl, it would slow a DCC's start.
 
 __all__ = ["ApiError", "Client", "CommandFailed", "FarmError", "Unreachable", "WaitTimeout"]
 
@@ -60,7 +62,7 @@ class ApiError(FarmError):
 
 class _Reply(NamedTuple):
     status: int
-    headers: http.client.HTTPMessage
+    headers: Any
     body: bytes
 
 
@@ -79,6 +81,8 @@ class Client:
         timeout: float = 120,
         retry_for: float = 10,
     ) -> None:
+        import http.client
+
         url = (url or os.environ.get("FARM_URL", "")).strip()
         self._token = (token or os.environ.get("FARM_TOKEN", "")).strip()
         if not url or not self._token:
@@ -223,6 +227,8 @@ class Client:
             pause = min(pause * 1.3, _LONGEST_PAUSE)
 
     def _connection(self) -> http.client.HTTPConnection:
+        import http.client
+
         # Not urllib, which would hand the token to a redirect's target or an ambient proxy.
         kinds = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
         if not self._address.hostname:
@@ -237,6 +243,8 @@ class Client:
         idempotency_key: str | None = None,
         retry_for: float | None = None,
     ) -> _Reply:
+        import http.client
+
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
         if idempotency_key:
             headers["Idempotency-Key"] = idempotency_key

@@ -62,6 +62,11 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     source = "".join(text.splitlines()[line : line + 1])
     if "\t" in source.removesuffix(source.lstrip()):
         return f"{message}. Indent with spaces, not tabs."
+    if source.startswith("```"):
+        return f"{message}. Remove the ``` lines around the job."
+    if "\xa0" in text:
+        number = text.count("\n", 0, text.index("\xa0")) + 1
+        return f"{message}. Line {number} holds a no-break space, which YAML takes for a letter."
     if "escape" in message or "hexdecimal" in message:
         return f"{message}. Put text with backslashes in single quotes."
     if "{" in source or source.count(": ") > 1:

@@ -62,6 +62,8 @@ def test_a_file_reads_as_meant(data):
         (b'{"name": "a",\n"name": "b"}', "Line 2.*twice"),
         (b"name: a\n---\nname: b", "Line 3.*second document"),
         (b"layers:\n\t- a", "Line 2.*tabs"),
+        (b"```yaml\nname: a\n```", "Remove the ```"),
+        ("name:\xa0a\npool: b".encode(), "Line 1 holds a no-break space"),
         (b"a: b\nname: caf\xe9", "Line 2.*UTF-8"),
         (b"[" * 100_000, "nest"),
         (ALIAS_BOMB.encode(), "aliases"),
