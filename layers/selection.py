@@ -21,13 +21,13 @@ def read_range(text: str) -> list[int]:
         raise ValidationError({"range": str(error)}) from error
 
 
-def among(field: str, values: Iterable[int]) -> Expression:
-    """A filter like ``field__in``, which stays quick with a million values."""
+def among(field: str, values: Iterable[int], column_type: str = "bigint") -> Expression:
+    """Like ``field__in``, but quick with a million values, which are hashed if the types match."""
     return Func(
         F(field),
         Value(int_array(values)),
         arg_joiner=" = ANY(",
-        template="%(expressions)s::bigint[])",
+        template=f"%(expressions)s::{column_type}[])",
         output_field=BooleanField(),
     )
 
@@ -49,4 +49,4 @@ def frames_in_range(layers: Iterable[Layer], text: str) -> Q:
         for frame_id, chunk in chunked.values_list("pk", "frames")
         if not wanted.isdisjoint(numbers_in(chunk))
     ]
-    return Q(among("number", wanted), layer__in=single) | Q(among("pk", ids))
+    return Q(among("number", wanted, "int"), layer__in=single) | Q(among("pk", ids))

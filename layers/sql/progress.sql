@@ -21,10 +21,11 @@ WITH waiters AS (
                 ORDER BY edge.on_frame_id DESC LIMIT 1),
                (SELECT true FROM layers_dependency WHERE frame_id = f.id AND NOT met LIMIT 1)
            ) THEN 'depend' ELSE 'waiting' END AS new
-    FROM layers_frame f
-    WHERE f.id = ANY(%(frames)s::bigint[]
-                     || ARRAY(SELECT frame_id FROM waiters WHERE job_id = on_job_id))
-      AND f.state IN ('waiting', 'depend')
+    FROM (SELECT unnest(%(frames)s::bigint[]) AS id
+          UNION SELECT frame_id FROM waiters WHERE job_id = on_job_id) wanted,
+         -- OFFSET keeps this a look-up by key, whatever the statistics say of a new layer.
+         LATERAL (SELECT id, state FROM layers_frame WHERE id = wanted.id OFFSET 0) f
+    WHERE f.state IN ('waiting', 'depend')
 ), moved AS (
     UPDATE layers_frame f SET state = judged.new, changed_at = statement_timestamp()
     FROM judged WHERE f.id = judged.id AND judged.new <> judged.old
