@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple, TypeVar
 
+from sessions.planner.views import ContainerView
 from sessions.protocol import Launch
 
 T = TypeVar("T")
@@ -54,6 +56,13 @@ class Provider:
 
     def catch_up(self) -> None:
         """Do the provider's own work for this cycle, just before the snapshot."""
+
+    def sweep(self, now: datetime) -> None:
+        """Do what time alone can call for. About once a second; it may wait for no lock."""
+
+    def containers(self) -> list[ContainerView]:
+        """The provider's grants that other grants may be booked into."""
+        return []
 
     def queue_heads(self, demand_ids: Sequence[int]) -> dict[int, QueueHead]:
         return {}

@@ -23,7 +23,7 @@ class Queries:
         for name, expression in shared._statements.items() if shared else ():
             text = text.replace(f"{{{name}}}", f"({expression})")
         parts = re.split(r"^-- name: (\w+)\n", text, flags=re.MULTILINE)
-        self._statements = dict(zip(parts[1::2], parts[2::2], strict=True))
+        self._statements: dict[str, str] = dict(zip(parts[1::2], parts[2::2], strict=True))
 
     def __getattr__(self, name: str) -> Callable[..., list[tuple[Any, ...]]]:
         if name.startswith("_"):

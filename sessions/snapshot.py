@@ -24,7 +24,7 @@ from sessions.planner.views import (
     Snapshot,
     tag_clauses,
 )
-from sessions.providers import by_provider
+from sessions.providers import by_provider, registry
 from sessions.queries import Queries, int_array
 
 queries = Queries(Path(__file__).parent / "sql" / "snapshot.sql")
@@ -49,6 +49,9 @@ def take_snapshot(*, lock: bool) -> Snapshot:
         sessions=sessions,
         demands=demands,
         limits={row[0]: _limit(row) for row in _rows(limits)},
+        containers=[one for kind in registry.values() for one in kind.containers()]
+        if hosts
+        else (),
         removals=[Removal(row[0], row[1], Size(*row[2:])) for row in _rows(removals)],
         queue_heads=_queue_heads(demands.values(), busy),
         busy_sessions=busy,
@@ -56,6 +59,8 @@ def take_snapshot(*, lock: bool) -> Snapshot:
             settings.FARM_PREEMPT_MINIMUM_AFTER,
             settings.FARM_PREEMPT_SHARE_AFTER,
             settings.FARM_PREEMPT_INTERVAL,
+            settings.FARM_NODE_WAIT,
+            settings.FARM_RACK_WAIT,
         ),
     )
 
@@ -94,9 +99,8 @@ class Reading(Generic[View]):
             stamp = self.stale[row[0]]
             known[stamp] = self._cache.build(row, stamp.split("/")[1])
         views = {stamp: known[stamp] for stamp in self._stamps if stamp in known}
-        if (
-            views
-        ):  # Hosts go unread while nothing waits, and are worth keeping until something does.
+        # Hosts go unread while nothing waits, and are worth keeping until something does.
+        if views:
             self._cache.views = views
         return list(views.values())
 
@@ -140,14 +144,14 @@ def _folded(*names: str) -> frozenset[str]:
 
 
 def _host(row: Row, presence: str) -> HostView:
-    host_id, name, tags, rack, up, quarantined, locked = row[:7]
+    host_id, name, tags, rack, up, quarantined, shut = row[:7]
     # A lock comes last: a render partition may pass it, and must not pass the others.
     if not up or presence == "down":
         closed = "down"
     elif quarantined:
         closed = "quarantined"
     else:
-        closed = presence or ("locked" if locked else "")
+        closed = presence or shut
     size, used = Size(*row[7:11]), Size(*row[11:])
     return HostView(host_id, name.casefold(), size, used, _folded(*tags), rack, closed)
 
@@ -155,10 +159,18 @@ def _host(row: Row, presence: str) -> HostView:
 def _demand(row: Row, limit_ids: str) -> DemandView:
     demand_id, session_id, kind, waiting, granted, used, threadable = row[:7]
     max_millicores, max_gpus, dispatch_order, start_after, tags, preferred, excluded = row[7:14]
+    named_host, whole_host, lent, driver, resource_type = row[14:19]
     return DemandView(
         id=demand_id,
         session_id=session_id,
-        shape=Shape(Size(*row[14:]), tag_clauses(tags), _folded(*excluded)),
+        shape=Shape(
+            Size(*row[19:]),
+            tag_clauses(tags),
+            _folded(*excluded),
+            named_host.casefold(),
+            whole_host,
+            lent,
+        ),
         waiting=waiting,
         kind=kind,
         granted=granted,
@@ -170,6 +182,8 @@ def _demand(row: Row, limit_ids: str) -> DemandView:
         preferred_hosts=tuple(name.casefold() for name in preferred),
         dispatch_order=dispatch_order,
         start_after=start_after,
+        resource_type=resource_type,
+        driver=driver,
     )
 
 

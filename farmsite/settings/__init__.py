@@ -16,6 +16,8 @@ FARM_FINISHED_JOBS_READONLY = environment.switch("FARM_FINISHED_JOBS_READONLY")
 FARM_PREEMPT_MINIMUM_AFTER = environment.seconds("FARM_PREEMPT_MINIMUM_AFTER", 180)
 FARM_PREEMPT_SHARE_AFTER = environment.seconds("FARM_PREEMPT_SHARE_AFTER", 300)
 FARM_PREEMPT_INTERVAL = environment.seconds("FARM_PREEMPT_INTERVAL", 60)
+FARM_NODE_WAIT = environment.seconds("FARM_NODE_WAIT", 0)
+FARM_RACK_WAIT = environment.seconds("FARM_RACK_WAIT", 0)
 
 DEBUG = False
 SECRET_KEY = os.environ.get("FARM_SECRET_KEY") or home.secret_key()

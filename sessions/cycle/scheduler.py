@@ -1,6 +1,8 @@
 """One cycle, in one transaction."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
 from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, transaction
@@ -38,6 +40,7 @@ class Scheduler:
             if sweep:
                 [(now,)] = sql.now()
                 sweep_hosts(now)
+                self._apply(list(registry.values()), partial(_sweep, now), _skip_provider)
             reports = take_reports()
             self._apply(reports, apply_reports, set_report_aside)
             self._apply(list(registry.values()), _catch_up, _skip_provider)
@@ -62,10 +65,15 @@ class Scheduler:
             apply(items)
 
 
+def _sweep(now: datetime, providers: Sequence[Provider]) -> None:
+    for provider in providers:
+        provider.sweep(now)
+
+
 def _catch_up(providers: Sequence[Provider]) -> None:
     for provider in providers:
         provider.catch_up()
 
 
 def _skip_provider(provider: Provider, error: Exception) -> None:
-    log.error("The %s provider could not catch up", provider.kind, exc_info=error)
+    log.error("The %s provider failed", provider.kind, exc_info=error)

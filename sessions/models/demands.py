@@ -19,6 +19,7 @@ class Pool(models.Model):
     priority = models.IntegerField(default=0)
     mode = models.CharField(max_length=16, choices=Mode, default=Mode.FIFO)
     preemptable = models.BooleanField(default=True)
+    allows_reservations = models.BooleanField(default=True)
 
     class Meta:
         constraints = [
@@ -110,6 +111,11 @@ class Demand(models.Model):
     tags = text_list()
     preferred_hosts = text_list()
     excluded_hosts = text_list()
+    named_host = models.CharField(max_length=255, blank=True, help_text="The only host it may use.")
+    whole_host = models.BooleanField(default=False)
+    lent = models.BooleanField(default=False, help_text="May pass a host's lock and working hours.")
+    driver = models.BooleanField(default=False, help_text="Runs in a slice kept for drivers.")
+    resource_type = models.CharField(max_length=255, blank=True)
     limits = models.ManyToManyField(Limit, blank=True, related_name="demands")
     dispatch_order = models.BigIntegerField(default=0)
     start_after = models.DateTimeField(null=True, blank=True)

@@ -61,7 +61,8 @@ SELECT
     (SELECT json_agg(json_build_array(
         id, session_id, kind, waiting, granted, used_millicores, threadable, max_millicores,
         max_gpus, dispatch_order, extract(epoch FROM start_after), tags, preferred_hosts,
-        excluded_hosts, min_millicores, min_memory, min_gpus, min_gpu_memory
+        excluded_hosts, named_host, whole_host, lent, driver, resource_type,
+        min_millicores, min_memory, min_gpus, min_gpu_memory
     ))::text FROM farm_sessions_demand WHERE id = ANY (%(demands)s::bigint[])),
     (SELECT json_agg(json_build_array(
         id, pool_id, name, kind, priority, extract(epoch FROM started_at),
@@ -69,7 +70,9 @@ SELECT
         inside_id
     ))::text FROM farm_sessions_session WHERE id = ANY (%(sessions)s::bigint[])),
     (SELECT json_agg(json_build_array(
-        id, name, tags, rack, state = 'up', quarantine_reason <> '', locked,
+        id, name, tags, rack, state = 'up', quarantine_reason <> '', CASE
+            WHEN draining THEN 'draining' WHEN locked THEN 'locked'
+            WHEN in_working_hours THEN 'working_hours' ELSE '' END,
         millicores, memory, gpus, gpu_memory,
         used_millicores, used_memory, used_gpus, used_gpu_memory
     ))::text FROM farm_sessions_host WHERE id = ANY (%(hosts)s::bigint[]));
