@@ -15,6 +15,7 @@ from sessions.api.filters import SearchFilter
 from sessions.fields import CoresField, NameField, StrictSerializer
 from sessions.models import Demand, Pool
 from sessions.planner import pool_shares
+from sessions.preemption import core_hours_lost
 from sessions.snapshot import take_snapshot
 
 
@@ -34,6 +35,7 @@ class PoolSerializer(PoolSettingsSerializer):
     id = serializers.IntegerField()
     used_cores = CoresField(source="used_millicores", allow_zero=True)
     share = serializers.SerializerMethodField(help_text="The cores that it is entitled to now.")
+    core_hours_lost = serializers.SerializerMethodField(help_text="Its work that was preempted.")
 
     @cached_property
     def _shares(self) -> Mapping[int, float]:
@@ -42,6 +44,13 @@ class PoolSerializer(PoolSettingsSerializer):
 
     def get_share(self, pool: Pool) -> float:
         return round(self._shares.get(pool.pk, 0) / 1000, 3)
+
+    @cached_property
+    def _lost(self) -> Mapping[int, float]:
+        return core_hours_lost()
+
+    def get_core_hours_lost(self, pool: Pool) -> float:
+        return round(self._lost.get(pool.pk, 0), 6)
 
 
 class PoolFilters(django_filters.FilterSet):

@@ -85,6 +85,9 @@ class Grant(Capacity):
             models.Index(fields=["host"], name="grant_live", condition=LIVE),
             models.Index(fields=["ended_at"], name="grant_ended", condition=~LIVE),
             models.Index(
+                fields=["ended_at"], name="grant_preempted", condition=Q(cause="preempted")
+            ),
+            models.Index(
                 fields=["host"],
                 name="grant_pending",
                 condition=LIVE & (~Q(state="existing") | Q(process="submitted")),
