@@ -5,9 +5,12 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from layers.jobfile import DRIVER
 from layers.jobfile.tokens import expand_command, expand_outputs
 from layers.queries import frames_sql
 from layers.selection import numbers_in
+from sessions.access.models import User
+from sessions.access.tokens import issue_token
 from sessions.protocol import Launch
 from sessions.providers import Granted
 from sessions.queries import int_array
@@ -26,6 +29,7 @@ class Template(NamedTuple):
     fence: bool
     job_name: str
     user: str
+    user_id: int
 
 
 def frame_launches(grants: Sequence[Granted]) -> list[Launch]:
@@ -49,6 +53,7 @@ def _launch(grant: Granted, template: Template, chunk: str, attempt: int) -> Lau
             "FARM_JOB_ID": str(grant.session_id),
             "FARM_LAYER": template.layer_name,
             "FARM_ATTEMPT": str(attempt),
+            **(_driver_login(grant, template) if template.layer_name == DRIVER else {}),
         },
         "user": template.user,
         "label": f"{template.job_name} / {template.layer_name} / {chunk}",
@@ -61,4 +66,11 @@ def _launch(grant: Granted, template: Template, chunk: str, attempt: int) -> Lau
         "output_check": template.output_check,
         "log_rules": orjson.loads(template.log_rules),
         "fence": template.fence,
+    }
+
+
+def _driver_login(grant: Granted, template: Template) -> dict[str, str]:
+    name = f"driver of job {grant.session_id}"
+    return {
+        "FARM_TOKEN": issue_token(User(pk=template.user_id), name=name, job_id=grant.session_id)
     }

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from django.db.models import Max
 
+from layers.drivers import drivers_ended
+from layers.jobfile import DRIVER
 from layers.launches import frame_launches
 from layers.models import Frame, FrameState
 from layers.progress import Progress
@@ -44,7 +46,8 @@ class LayerProvider(Provider):
 
     def ended(self, grants: Sequence[Ended]) -> None:
         frames = int_array(grant.unit for grant in grants)
-        before = {row[0]: Standing(*row[1:]) for row in frames_sql.standings(frames=frames)}
+        rows = frames_sql.standings(frames=frames, driver=DRIVER)
+        before = {row[0]: Standing(*row[1:]) for row in rows}
         largest_host = 0
         if any(needs_largest_host(grant, before[grant.unit]) for grant in grants):
             largest_host = Host.objects.aggregate(most=Max("memory"))["most"]
@@ -64,6 +67,8 @@ class LayerProvider(Provider):
         if learnt := [lesson for lesson in lessons.values() if lesson]:
             frames_sql.learn(rows=json_rows(learnt))
         progress.settle()
+        if drivers := [grant for grant in grants if before[grant.unit].is_driver]:
+            drivers_ended(drivers)
 
     def launches(self, grants: Sequence[Granted]) -> list[Launch]:
         return frame_launches(grants)

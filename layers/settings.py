@@ -6,11 +6,18 @@ from functools import cache
 from typing import Any
 
 from django.db import models
-from rest_framework.exceptions import ValidationError
+from rest_framework.exceptions import PermissionDenied, ValidationError
 
+from sessions.access.actors import Actor
 from sessions.models import Limit, Pool
+from sessions.tenancy import find_reservation
 
-FIELD_OF_KEY = {"min_cores": "min_millicores", "max_cores": "max_millicores", "frames": "range"}
+FIELD_OF_KEY = {
+    "min_cores": "min_millicores",
+    "max_cores": "max_millicores",
+    "frames": "range",
+    "reservation": "inside",
+}
 
 
 def read(key: str, *rows: models.Model) -> Any:
@@ -26,6 +33,20 @@ def assign(settings: Mapping[str, Any], *rows: models.Model) -> list[list[str]]:
         setattr(rows[index], field, value)
         assigned[index].append(field)
     return assigned
+
+
+def resolve_job_settings(
+    settings: Mapping[str, Any], owner_id: int, actor: Actor
+) -> dict[str, Any]:
+    """The same settings, with rows in place of the names and ids that point at them."""
+    if settings.get("no_preempt") and not actor.is_wrangler:
+        raise PermissionDenied("Only a wrangler may set no_preempt on a job.")
+    resolved = dict(settings)
+    if "pool" in settings:
+        resolved["pool"] = find_pool(settings["pool"])
+    if settings.get("reservation") is not None:
+        resolved["reservation"] = find_reservation(settings["reservation"], owner_id)
+    return resolved
 
 
 def find_pool(name: str) -> Pool:

@@ -21,6 +21,7 @@ class Standing(NamedTuple):
     auto_eat: bool
     layer_peak_memory: int
     memory_optimizer: bool
+    is_driver: bool
 
 
 @dataclass

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from django.core.exceptions import ImproperlyConfigured
+
 from farmsite import __version__, home
 from farmsite.settings import environment
 from farmsite.settings.api import *  # noqa: F403
@@ -18,6 +20,12 @@ FARM_PREEMPT_SHARE_AFTER = environment.seconds("FARM_PREEMPT_SHARE_AFTER", 300)
 FARM_PREEMPT_INTERVAL = environment.seconds("FARM_PREEMPT_INTERVAL", 60)
 FARM_NODE_WAIT = environment.seconds("FARM_NODE_WAIT", 0)
 FARM_RACK_WAIT = environment.seconds("FARM_RACK_WAIT", 0)
+FARM_DRIVER_RESERVATION = environment.size("FARM_DRIVER_RESERVATION", "2G")
+FARM_DRIVER_SLICE = environment.size("FARM_DRIVER_SLICE", "400M")
+if not 0 < FARM_DRIVER_SLICE <= FARM_DRIVER_RESERVATION:
+    raise ImproperlyConfigured(
+        "FARM_DRIVER_SLICE must be above 0 and within FARM_DRIVER_RESERVATION."
+    )
 
 DEBUG = False
 SECRET_KEY = os.environ.get("FARM_SECRET_KEY") or home.secret_key()

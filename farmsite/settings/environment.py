@@ -8,6 +8,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from farmsite import home
+from sessions.units import parse_size
 
 
 def seconds(name: str, default: float, *, minimum: float = 0) -> float:
@@ -21,6 +22,13 @@ def seconds(name: str, default: float, *, minimum: float = 0) -> float:
             f"{name} must be a number of seconds, {minimum:g} or more, not {text!r}."
         )
     return value
+
+
+def size(name: str, default: str) -> int:
+    try:
+        return parse_size(os.environ.get(name) or default)
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name}: {error}") from None
 
 
 def switch(name: str) -> bool:

@@ -10,7 +10,7 @@ from layers.guards import lock_job, lock_layer
 from layers.jobfile.serializers import MAX_LIST_LENGTH, check_layer_settings
 from layers.models import Job, Layer
 from layers.selection import chunks_of
-from layers.settings import assign, find_limits, find_pool, read
+from layers.settings import assign, find_limits, read, resolve_job_settings
 from sessions.access.actors import Actor
 from sessions.bus import notify
 from sessions.models import Demand, Hold, Limit
@@ -81,10 +81,7 @@ def _change_job(
     action: str, job_id: int, changes: Mapping[str, Any], actor: Actor, reason: str
 ) -> Job:
     job = lock_job(job_id, actor)
-    settings = dict(changes)
-    if "pool" in settings:
-        settings["pool"] = find_pool(settings["pool"])
-    details = _save(settings, job, job.session)
+    details = _save(resolve_job_settings(changes, job.session.user_id, actor), job, job.session)
     actor.record(action, job, job_id=job_id, reason=reason, details=details)
     return job
 
@@ -102,7 +99,7 @@ def _audited(key: str, value: Any) -> Any:
         return sorted(value)  # Everyone reads the audit trail, and values may be secret.
     if key.endswith("_cores") and value is not None:
         return value / 1000
-    return str(value) if key == "pool" else value
+    return str(value) if isinstance(value, models.Model) else value
 
 
 def _set_limits(demand: Demand, limits: Iterable[Limit]) -> None:

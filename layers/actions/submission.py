@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 from rest_framework.exceptions import ValidationError
@@ -10,12 +11,13 @@ from rest_framework.exceptions import ValidationError
 from layers.actions.dependencies import lock_job_to_link
 from layers.dependencies.links import Resolver, link, outside_jobs
 from layers.dependencies.loops import refuse_loops
+from layers.jobfile import DRIVER
 from layers.jobfile.ranges import MAX_FRAMES, TOO_MANY_FRAMES, format_range, parse_range
 from layers.jobfile.serializers import MAX_LAYERS
 from layers.models import Dependency, Frame, Job, Layer
 from layers.progress import Progress
 from layers.provider import LayerProvider
-from layers.settings import assign, find_limits, find_pool
+from layers.settings import assign, find_limits, resolve_job_settings
 from sessions.access.actors import Actor
 from sessions.access.errors import Conflict
 from sessions.bus import notify
@@ -43,12 +45,12 @@ def submit_job(
         if first := _first_submission(job.idempotency_key):
             return first
     session = Session(kind=Session.Kind.JOB, user=user)
-    settings = {key: value for key, value in data.items() if key != "layers"}
-    assign(settings | {"pool": find_pool(data["pool"])}, job, session)
+    chosen = {key: value for key, value in data.items() if key not in ("layers", "driver")}
+    assign(resolve_job_settings(chosen, user.pk, actor), job, session)
     session.save()
     job.session = session
     job.save(force_insert=True)
-    _add_layers(job, data["layers"])
+    _add_layers(job, [*data["layers"], *([_driver(data["driver"])] if data["driver"] else [])])
     if dry_run:
         transaction.set_rollback(True)
         return None
@@ -70,6 +72,13 @@ def append_layer(job_id: int, data: Data, *, actor: Actor, reason: str = "") -> 
     [layer] = _add_layers(job, [data])
     actor.record("append", layer, job_id=job_id, reason=reason)
     return layer
+
+
+def _driver(command: str | list[str]) -> Data:
+    """It mostly waits, so it books no cores: a farm of one core can still run its frames."""
+    shape = {"driver": True, "min_cores": 0, "min_memory": settings.FARM_DRIVER_SLICE}
+    frames = {"frames": "1", "chunks": [[1]], "depends": [], "limits": []}
+    return {"name": DRIVER, "command": command, **shape, **frames}
 
 
 def _first_submission(key: str) -> Job | None:

@@ -32,7 +32,10 @@ class JobSerializer(serializers.ModelSerializer):
     submitted_at = serializers.DateTimeField(source="session.started_at")
     ended_at = serializers.DateTimeField(source="session.ended_at", allow_null=True)
     counts = CountsSerializer()
-    layers = LayerSummarySerializer(many=True)
+    no_preempt = serializers.BooleanField(source="session.no_preempt")
+    reservation = serializers.IntegerField(source="session.inside_id", allow_null=True)
+    layers = LayerSummarySerializer(source="work_layers", many=True)
+    driver = LayerSummarySerializer(allow_null=True, help_text="The layer that its driver runs as.")
     env = serializers.SerializerMethodField(help_text="Null but for its owner and wranglers.")
 
     class Meta:
@@ -51,6 +54,8 @@ class JobSerializer(serializers.ModelSerializer):
             "max_retries",
             "auto_eat",
             "fence",
+            "no_preempt",
+            "reservation",
             "show",
             "shot",
             "workdir",
@@ -59,6 +64,7 @@ class JobSerializer(serializers.ModelSerializer):
             "submitted_at",
             "ended_at",
             "layers",
+            "driver",
         ]
 
     def get_env(self, job: Job) -> dict[str, str] | None:

@@ -33,7 +33,7 @@ def apply_command(command: Command, job: Job, enqueue: Callable[[int], None]) ->
     progress = Progress()
     match command.verb:
         case Verb.KILL_JOB:
-            changed = _kill_job(command, job, progress)
+            changed = kill(job, _diagnostic("Killed", command), progress)
         case Verb.KILL_FRAMES:
             grants = changeable_frames(command).values_list("grant_id", flat=True)
             changed = stop_grants(grants, Cause.KILLED, _diagnostic("Killed", command))
@@ -56,14 +56,12 @@ def apply_command(command: Command, job: Job, enqueue: Callable[[int], None]) ->
     return changed
 
 
-def _kill_job(command: Command, job: Job, progress: Progress) -> int:
+def kill(job: Job, diagnostic: str, progress: Progress) -> int:
     if job.state == Job.State.SUCCEEDED:
         return 0
     _set_state(job, Job.State.KILLED, progress)
     live = Grant.objects.filter(demand__in=job.session.demands.all(), ended_at__isnull=True)
-    return stop_grants(
-        live.values_list("pk", flat=True), Cause.KILLED, _diagnostic("Killed", command)
-    )
+    return stop_grants(live.values_list("pk", flat=True), Cause.KILLED, diagnostic)
 
 
 def _retry(command: Command, job: Job, progress: Progress, enqueue: Callable[[int], None]) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 from rest_framework.exceptions import ErrorDetail, ValidationError
 from rest_framework.fields import BooleanField, empty
 
-from layers.jobfile import ranges
+from layers.jobfile import DRIVER, ranges
 from layers.jobfile.chunks import find_misfit, split_chunks
 from layers.jobfile.fields import (
     ChoiceField,
@@ -145,6 +145,11 @@ class LayerSerializer(LayerSettingsSerializer):
     chunk = CountField(default=1, min_value=1, max_value=2**31 - 1)
     depends = ListField(child=DependsSerializer(), default=list, max_length=MAX_LAYERS)
 
+    def validate_name(self, name: str) -> str:
+        if name == DRIVER:
+            raise ValidationError("This name is kept for the job's driver.")
+        return name
+
     def run_validation(self, data: Any = empty) -> Any:
         try:
             return super().run_validation(data)
@@ -178,10 +183,13 @@ class JobSettingsSerializer(StrictSerializer):
     max_cores = CoresField(default=None, allow_null=True)
     auto_eat = BooleanField(default=False)
     fence = BooleanField(default=False)
+    no_preempt = BooleanField(default=False)
+    reservation = CountField(default=None, allow_null=True, min_value=1, max_value=2**63 - 1)
 
 
 class JobFileSerializer(JobSettingsSerializer):
-    layers = ListField(child=LayerSerializer(), allow_empty=False, max_length=MAX_LAYERS)
+    driver = CommandField(default=None, allow_null=True)
+    layers = ListField(child=LayerSerializer(), default=list, max_length=MAX_LAYERS)
 
     def to_internal_value(self, data: Any) -> Any:
         # Refuse a huge job before any of its frames are listed.
@@ -193,12 +201,17 @@ class JobFileSerializer(JobSettingsSerializer):
         return super().to_internal_value(data)
 
     def validate_layers(self, layers: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        [(name, uses)] = Counter(layer["name"] for layer in layers).most_common(1)
-        if uses > 1:
-            raise ValidationError(f"{uses} layers have the name {name!r}; each needs its own.")
+        for name, uses in Counter(layer["name"] for layer in layers).most_common(1):
+            if uses > 1:
+                raise ValidationError(f"{uses} layers have the name {name!r}; each needs its own.")
         if sum(sum(map(len, layer["chunks"])) for layer in layers) > ranges.MAX_FRAMES:
             raise ValidationError(ranges.TOO_MANY_FRAMES)
         return layers
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not attrs["layers"] and attrs["driver"] is None:
+            raise ValidationError({"layers": ["A job needs a layer, or a driver."]}, "required")
+        return attrs
 
 
 def _written_frames(layer: Any) -> int:

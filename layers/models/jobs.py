@@ -1,6 +1,7 @@
 from django.db import models
 from django.db.models import Q
 
+from layers.jobfile import DRIVER
 from sessions.models import Demand, Grant, Session
 from sessions.models.base import UNCHECKED, text_list
 
@@ -59,6 +60,14 @@ class Job(FrameCounts):
 
     def __str__(self) -> str:
         return self.session.name
+
+    @property
+    def work_layers(self) -> "list[Layer]":
+        return [layer for layer in self.layers.all() if layer.name != DRIVER]
+
+    @property
+    def driver(self) -> "Layer | None":
+        return next((layer for layer in self.layers.all() if layer.name == DRIVER), None)
 
 
 class Layer(FrameCounts):

@@ -23,7 +23,7 @@ WHERE f.id = started.id
 
 -- name: standings
 SELECT f.id, f.state, f.retries_used, f.memory_retries_used, job.max_retries, job.auto_eat,
-       layer.peak_memory, layer.memory_optimizer
+       layer.peak_memory, layer.memory_optimizer, layer.name = %(driver)s
 FROM layers_frame f
 JOIN layers_layer layer ON layer.id = f.layer_id
 JOIN layers_job job ON job.id = layer.job_id
@@ -63,7 +63,7 @@ SELECT id, frames, attempts FROM layers_frame WHERE id = ANY(%(frames)s::bigint[
 -- name: launch_layers
 SELECT layer.id, layer.name, layer.command::text, (job.env || layer.env)::text, layer.outputs,
        layer.output_check, layer.log_rules::text, demand.timeout, demand.timeout_llu, job.workdir,
-       job.fence, session.name, owner.username
+       job.fence, session.name, owner.username, owner.id
 FROM layers_layer layer
 JOIN farm_sessions_demand demand ON demand.id = layer.id
 JOIN layers_job job ON job.id = layer.job_id

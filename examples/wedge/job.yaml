@@ -1,0 +1,3 @@
+name: exposure wedge
+show: examples
+driver: python3 driver.py
