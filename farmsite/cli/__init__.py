@@ -7,7 +7,7 @@ from farmsite.cli.errors import CliError
 from farmsite.cli.terminal import note
 
 # Each has a typer `app`, and imports what its commands need only when they run.
-COMMAND_MODULES = ["server", "agent", "submit", "waiting", "listings", "wrangling"]
+COMMAND_MODULES = ["server", "agent", "submit", "waiting", "listings", "wrangling", "hosts"]
 
 
 def main() -> None:

@@ -20,6 +20,7 @@ from farmsite.cli.connection import (
     split_commas,
 )
 from farmsite.cli.errors import CliError
+from farmsite.cli.hosts import host_note, host_state
 from farmsite.cli.terminal import note, print_json, print_table, printable, say
 from farmsite.cli.waiting import done_and_total
 from farmsite.client import Client, Resource
@@ -42,12 +43,12 @@ JOB_COLUMNS: Columns = {
 }
 HOST_COLUMNS: Columns = {
     "Name": lambda host: host["name"],
-    "State": lambda host: "locked" if host["locked"] and host["state"] == "up" else host["state"],
+    "State": host_state,
     "Cores": lambda host: f"{host['used_cores']:g}/{host['cores']:g}",
     "Memory": lambda host: f"{format_size(host['used_memory'])}/{format_size(host['memory'])}",
     "GPUs": lambda host: f"{host['used_gpus']}/{host['gpus']}" if host["gpus"] else "",
     "Tags": lambda host: ",".join(host["tags"]),
-    "Note": lambda host: host["quarantine_reason"] or host["trouble"] or host["lock_reason"] or "",
+    "Note": host_note,
 }
 FRAME_COLUMNS: Columns = {
     "Layer": lambda frame: frame["layer_name"],

@@ -1,12 +1,16 @@
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
+from rest_framework.exceptions import ValidationError
 
 from sessions.access.actors import Actor
 from sessions.actions.rows import assign, lock_row
 from sessions.bus import notify
 from sessions.models import Host
+from sessions.working_hours import is_working_time
 
 
 @transaction.atomic
@@ -20,11 +24,34 @@ def lock_host(host_id: int, *, actor: Actor, reason: str = "") -> Host:
 
 
 @transaction.atomic
+def drain_host(host_id: int, by: datetime | None = None, *, actor: Actor, reason: str = "") -> Host:
+    """Book nothing more, stop what is left at `by`, and lock the host once it is empty."""
+    host = lock_row(Host, host_id)
+    actor.require_owner(host.owner_id)
+    _save(host, {"draining": True, "drain_by": by, "lock_reason": reason or host.lock_reason})
+    actor.record("drain", host, reason=reason, details={"by": by})
+    return host
+
+
+@transaction.atomic
+def quarantine_host(host_id: int, *, actor: Actor, reason: str = "") -> Host:
+    """Keep all new work off a faulty host, until a wrangler unlocks it."""
+    actor.require_wrangler()
+    if not reason.strip():
+        raise ValidationError({"reason": ["Say what is wrong with the host."]}, "required")
+    host = lock_row(Host, host_id)
+    _save(host, {"quarantine_reason": reason})
+    actor.record("quarantine", host, reason=reason)
+    return host
+
+
+@transaction.atomic
 def unlock_host(host_id: int, *, actor: Actor, reason: str = "") -> Host:
-    """Put a host back in service. A wrangler's unlock also lifts its quarantine."""
+    """Undo a lock or a drain. A wrangler's unlock also lifts a quarantine."""
     host = lock_row(Host, host_id)
     actor.require_owner(host.owner_id)
     changes: dict[str, Any] = {"locked": False, "lock_reason": ""}
+    changes |= {"draining": False, "drain_by": None}
     details = {}
     if host.quarantine_reason and actor.is_wrangler:
         changes["quarantine_reason"] = ""
@@ -38,10 +65,15 @@ def unlock_host(host_id: int, *, actor: Actor, reason: str = "") -> Host:
 def update_host(
     host_id: int, changes: Mapping[str, Any], *, actor: Actor, reason: str = ""
 ) -> Host:
-    """Change any of `tags`, `rack` and `owner` (a user, or None)."""
-    actor.require_wrangler()
+    """Change any of `tags`, `rack`, `owner` (a user, or None) and `working_hours`."""
     host = lock_row(Host, host_id)
-    _save(host, changes)
+    if changes.keys() == {"working_hours"}:
+        actor.require_owner(host.owner_id)
+    else:
+        actor.require_wrangler()
+    hours = changes.get("working_hours")
+    clock = {} if hours is None else {"in_working_hours": is_working_time(hours, timezone.now())}
+    _save(host, {**changes, **clock})
     details = dict(changes)
     if changes.get("owner"):
         details["owner"] = changes["owner"].username

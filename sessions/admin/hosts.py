@@ -17,16 +17,23 @@ from sessions.admin.units import cores_text
 from sessions.api.hosts import HostSettingsSerializer
 from sessions.models import Host
 from sessions.units import format_size
+from sessions.working_hours import EXAMPLE
 
 
 class HostForm(SettingsForm):
     serializer = HostSettingsSerializer
     tags = WordsField(required=False, help_text="With commas between them.")
     rack = forms.CharField(required=False)
-    owner = optional_text("A user, who may then lock and unlock the host.")
+    owner = optional_text("A user, who may then lock, drain and lend the host.")
+    working_hours = optional_text(f"When farm frames are kept off, like {EXAMPLE}.")
 
     def current(self, row: Host) -> dict[str, Any]:
-        return {"tags": row.tags, "rack": row.rack, "owner": row.owner and row.owner.username}
+        return {
+            "tags": row.tags,
+            "rack": row.rack,
+            "owner": row.owner and row.owner.username,
+            "working_hours": row.working_hours,
+        }
 
     def apply(self, changes: dict[str, Any], **who_and_why: Any) -> None:
         actions.update_host(self.instance.pk, changes, **who_and_why)
@@ -36,15 +43,21 @@ class HostForm(SettingsForm):
 class HostAdmin(SettingsAdmin):
     form = HostForm
     ordering = ["name"]
-    list_display = ["name", "state", "locked", "cores_booked", "memory_booked", "tags", "rack"]
-    list_filter = ["state", "locked", "rack", "platform"]
+    list_display = [
+        *("name", "state", "locked", "draining", "in_working_hours"),
+        *("cores_booked", "memory_booked", "tags", "rack"),
+    ]
+    list_filter = ["state", "locked", "draining", "in_working_hours", "rack", "platform"]
     search_fields = ["name", "tags", "rack"]
     readonly_fields = [
-        *("state", "locked", "lock_reason", "quarantine_reason"),
+        *("state", "locked", "lock_reason", "draining", "drain_by"),
+        *("in_working_hours", "quarantine_reason"),
         *("cores_booked", "memory_booked", "gpus", "platform", "agent_version"),
     ]
     actions = [
         bulk_action("lock", "Lock hosts", actions.lock_host),
+        bulk_action("drain", "Drain hosts", actions.drain_host),
+        bulk_action("quarantine", "Quarantine hosts", actions.quarantine_host),
         bulk_action("unlock", "Unlock hosts", actions.unlock_host),
         bulk_action("release", "Release names to new agents", actions.release_host_name),
     ]

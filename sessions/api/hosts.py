@@ -1,16 +1,24 @@
+from datetime import datetime, timedelta
+from typing import Any
+
 import django_filters
-from drf_spectacular.utils import extend_schema
+from django.utils import timezone
+from django.utils.dateparse import parse_datetime
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from sessions import actions
+from sessions import actions, working_hours
 from sessions.access.models import User
 from sessions.api.base import FarmViewSet, ReasonSerializer
 from sessions.api.filters import AnyOfFilter, FlagFilter, SearchFilter
-from sessions.fields import CoresField, NameField, StrictSerializer, TagsField
+from sessions.fields import CoresField, NameField, PlainField, StrictSerializer, TagsField, parsed
 from sessions.models import Host
+from sessions.units import parse_duration
+
+LONGEST_DRAIN = timedelta(days=366)
 
 
 class HostSerializer(serializers.ModelSerializer):
@@ -30,6 +38,10 @@ class HostSerializer(serializers.ModelSerializer):
             "state",
             "locked",
             "lock_reason",
+            "draining",
+            "drain_by",
+            "working_hours",
+            "in_working_hours",
             "quarantine_reason",
             "trouble",
             "cores",
@@ -52,7 +64,19 @@ class HostSerializer(serializers.ModelSerializer):
 class HostSettingsSerializer(StrictSerializer):
     tags = TagsField()
     rack = NameField(allow_blank=True)
-    owner = NameField(allow_null=True, help_text="A user, who may then lock and unlock the host.")
+    owner = NameField(allow_null=True, help_text="A user, who may then lock, drain and lend it.")
+    working_hours = serializers.CharField(
+        max_length=working_hours.MAX_LENGTH,
+        allow_blank=True,
+        allow_null=True,
+        help_text=f"When farm frames are kept off, like `{working_hours.EXAMPLE}`.",
+    )
+
+    def validate_working_hours(self, text: str | None) -> str:
+        if not text:
+            return ""
+        parsed(working_hours.parse_working_hours, text)
+        return " ".join(text.split())
 
     def validate_tags(self, tags: list[str]) -> list[str]:
         if either := next((tag for tag in tags if "|" in tag), None):
@@ -66,11 +90,48 @@ class HostSettingsSerializer(StrictSerializer):
             raise serializers.ValidationError(f"There is no user named {name}.") from error
 
 
+@extend_schema_field({"oneOf": [{"type": "string"}, {"type": "number"}], "example": "30m"})
+class DrainByField(PlainField):
+    def to_internal_value(self, data: Any) -> datetime:
+        return parsed(self._moment, data)
+
+    def _moment(self, text: str) -> datetime:
+        now = timezone.now()
+        if moment := parse_datetime(text.strip()):
+            if timezone.is_naive(moment):
+                raise ValueError("Give the time with its zone, like 2031-03-01T18:00Z.")
+            seconds = (moment - now).total_seconds()
+        else:
+            try:
+                seconds = parse_duration(text)
+            except ValueError:
+                raise ValueError(
+                    "Give a duration, like 30m, or a time, like 2031-03-01T18:00Z."
+                ) from None
+        if abs(seconds) > LONGEST_DRAIN.total_seconds():
+            raise ValueError("That is more than a year from now.")
+        return now + timedelta(seconds=seconds)
+
+
+class DrainSerializer(ReasonSerializer):
+    by = DrainByField(
+        allow_null=True,
+        default=None,
+        help_text="A time, or a duration from now. What still runs then is stopped.",
+    )
+
+
+class QuarantineSerializer(StrictSerializer):
+    reason = serializers.CharField(max_length=2000, help_text="What is wrong with the host.")
+
+
 class HostFilters(django_filters.FilterSet):
     q = SearchFilter()
     name = django_filters.CharFilter()
     state = AnyOfFilter(choices=Host.State.choices)
     locked = FlagFilter()
+    draining = FlagFilter()
+    in_working_hours = FlagFilter()
     rack = django_filters.CharFilter()
     owner = django_filters.CharFilter("owner__username")
 
@@ -95,10 +156,25 @@ class HostViewSet(FarmViewSet):
         actions.lock_host(self.object_id, actor=self.actor, reason=self.parse_reason())
         return self.reply_fresh(self.object_id)
 
+    @extend_schema(request=DrainSerializer)
+    @action(["post"], detail=True)
+    def drain(self, request: Request, pk: str) -> Response:
+        """Book nothing more here, stop what is left at `by`, and lock the host once it is empty."""
+        actions.drain_host(self.object_id, actor=self.actor, **self.parse(DrainSerializer))
+        return self.reply_fresh(self.object_id)
+
+    @extend_schema(request=QuarantineSerializer)
+    @action(["post"], detail=True)
+    def quarantine(self, request: Request, pk: str) -> Response:
+        """For wranglers: keep all new work off a faulty host, until a wrangler unlocks it."""
+        reason = self.parse(QuarantineSerializer)["reason"]
+        actions.quarantine_host(self.object_id, actor=self.actor, reason=reason)
+        return self.reply_fresh(self.object_id)
+
     @extend_schema(request=ReasonSerializer)
     @action(["post"], detail=True)
     def unlock(self, request: Request, pk: str) -> Response:
-        """Put the host back in service. A wrangler's unlock also lifts a quarantine."""
+        """Undo a lock or a drain. A wrangler's unlock also lifts a quarantine."""
         actions.unlock_host(self.object_id, actor=self.actor, reason=self.parse_reason())
         return self.reply_fresh(self.object_id)
 

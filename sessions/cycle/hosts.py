@@ -1,17 +1,35 @@
-"""Notices hosts that have gone silent, and hosts that are back."""
+"""What time does to hosts: silence and return, working hours, and drains."""
 
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from django.conf import settings
 
 from sessions.bus import notify
-from sessions.cycle import sql
+from sessions.cycle import log, sql
 from sessions.events import record_events
-from sessions.models import Event
+from sessions.ledger import lock_free_sessions, stop_grants
+from sessions.models import Cause, Event
+from sessions.queries import Queries
 from sessions.services import silence_cutoff
+from sessions.working_hours import is_working_time
+
+hosts_sql = Queries(Path(__file__).parent.parent / "sql/hosts.sql")
 
 
 def sweep_hosts(now: datetime) -> None:
+    events = _notice_silence(now)
+    turned = _follow_working_hours(now)
+    _stop_overstaying_grants(now)
+    events += [
+        Event(kind="host_drained", message=f"{name} is drained, and now locked.", host_id=host_id)
+        for host_id, name in hosts_sql.finish_drains()
+    ]
+    record_events(events)
+    notify(hosts=[*turned, *(event.host_id for event in events if event.host_id)])
+
+
+def _notice_silence(now: datetime) -> list[Event]:
     timeout = settings.FARM_HOST_TIMEOUT
     events = [
         Event(kind="host_returned", message=f"{name} is back.", host_id=host_id)
@@ -27,5 +45,34 @@ def sweep_hosts(now: datetime) -> None:
             for host_id, name, seen_at in sql.lose_hosts(cutoff=cutoff)
         ]
     sql.give_up_on_lost_grants()
-    record_events(events)
-    notify(hosts=[event.host_id for event in events if event.host_id])
+    return events
+
+
+def _follow_working_hours(now: datetime) -> list[int]:
+    """Returns the hosts whose hours have begun or ended. No other row is written."""
+    begun: list[str] = []
+    ended: list[str] = []
+    for hours, was_working in hosts_sql.working_hours():
+        try:
+            if is_working_time(hours, now) != was_working:
+                (ended if was_working else begun).append(hours)
+        except ValueError as error:
+            # This server may lack a time zone that the one which took the text has.
+            log.warning("Cannot follow the working hours %r: %s", hours, error)
+    if not (begun or ended):
+        return []
+    return [host_id for (host_id,) in hosts_sql.turn_working_hours(begun=begun, ended=ended)]
+
+
+def _stop_overstaying_grants(now: datetime) -> None:
+    """A busy session's grants are found again by the next sweep."""
+    grants = hosts_sql.overstaying_grants(now=now)
+    if not grants:
+        return
+    free = lock_free_sessions({session_id for _, session_id, _ in grants})
+    for for_drain, reason in (
+        (True, "Its host had to be drained by now."),
+        (False, "Its host is in working hours."),
+    ):
+        ids = [pk for pk, session_id, due in grants if session_id in free and due == for_drain]
+        stop_grants(ids, Cause.PREEMPTED, reason)
