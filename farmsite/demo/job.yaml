@@ -5,14 +5,14 @@ shot: zoom
 layers:
   - name: render
     command: '"$PYTHON" shot.py render {frame}'
-    frames: 1-48
+    frames: 1-24
     outputs: ["render.{frame:04}.png"]
   - name: comp
     command: '"$PYTHON" shot.py comp {frame}'
-    frames: 1-48
+    frames: 1-24
     depends: [{layer: render, type: frame_by_frame}]
     outputs: ["comp.{frame:04}.png"]
   - name: animation
-    command: '"$PYTHON" shot.py animation 48'
+    command: '"$PYTHON" shot.py animation 24'
     depends: [{layer: comp}]
     outputs: [shot.gif]

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
-SIZE = (640, 360)
+SIZE = (480, 270)
 SEAHORSE_VALLEY = (-0.743643887, 0.131825904)
 
 
 def render(frame: int) -> Path:
-    half_width = 1.9 * 0.86 ** (frame - 1)
+    half_width = 1.9 * 0.76 ** (frame - 1)
     half_height = half_width * SIZE[1] / SIZE[0]
     x, y = SEAHORSE_VALLEY
     view = (x - half_width, y - half_height, x + half_width, y + half_height)
-    iterations = 100 + 25 * frame
+    iterations = 100 + 35 * frame
     print(f"Rendering frame {frame} at {1.9 / half_width:.0f}x, {iterations} iterations")
     escape_times = Image.effect_mandelbrot((SIZE[0] * 2, SIZE[1] * 2), view, iterations)
     escape_times.putpalette([channel for time in range(256) for channel in _colour(time)])

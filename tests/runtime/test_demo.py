@@ -13,6 +13,6 @@ def test_the_demo_renders_from_an_empty_home_with_an_awkward_path(new_farm, tmp_
     assert re.search(rf"^{farm.url}/sign-in/\S+$", result.stdout, re.MULTILINE)
     [animation] = farm.home.glob("demo/*/shot.gif")
     with Image.open(animation) as picture:
-        assert picture.n_frames == 48
+        assert picture.n_frames == 24
         assert len(picture.getcolors()) > 100
     assert not socket_directory(farm.home).exists()
