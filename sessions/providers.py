@@ -44,6 +44,15 @@ class QueueHead(NamedTuple):
     stride: int
 
 
+class Remark(NamedTuple):
+    """What RM state says of a session beyond its grants."""
+
+    reason: str = ""
+    refused: bool = False
+    purpose: str = ""
+    slices: Mapping[str, int | bool] | None = None
+
+
 class Provider:
     """Owns the units of one kind of demand, and keeps `Demand.waiting` true.
 
@@ -91,6 +100,10 @@ class Provider:
 
     def describe(self, demand_id: int, unit: int) -> str:
         return f"{self.kind} {demand_id}"
+
+    def remarks(self, refused_since: datetime) -> dict[int, Remark]:
+        """By session: for those that are open, and those that were refused since that time."""
+        return {}
 
     def check(self) -> Iterable[str]:
         """Recompute what the provider stores, and describe each difference."""
