@@ -18,6 +18,8 @@ from sessions.api.hosts import HostViewSet
 from sessions.api.limits import LimitViewSet
 from sessions.api.missing import NoSuchRouteView
 from sessions.api.pools import PoolViewSet
+from sessions.api.rm_state import RMStateView
+from sessions.api.sessions import SessionViewSet
 
 router = SimpleRouter()
 router.register("jobs", JobViewSet)
@@ -28,6 +30,7 @@ router.register("depends", DependencyViewSet)
 router.register("hosts", HostViewSet)
 router.register("limits", LimitViewSet)
 router.register("pools", PoolViewSet)
+router.register("sessions", SessionViewSet)
 router.register("grants", GrantViewSet)
 router.register("audit", AuditViewSet)
 router.register("events", EventViewSet)
@@ -42,6 +45,7 @@ app_name = "api"
 urlpatterns = [
     path("v1/", include(router.urls)),
     path("v1/me/", MeView.as_view(), name="me"),
+    path("v1/rm-state/", RMStateView.as_view(), name="rm-state"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("docs/", docs, name="docs"),
     re_path("", NoSuchRouteView.as_view()),

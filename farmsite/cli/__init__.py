@@ -7,7 +7,16 @@ from farmsite.cli.errors import CliError
 from farmsite.cli.terminal import note
 
 # Each has a typer `app`, and imports what its commands need only when they run.
-COMMAND_MODULES = ["server", "agent", "submit", "waiting", "listings", "wrangling", "hosts"]
+COMMAND_MODULES = [
+    "server",
+    "agent",
+    "submit",
+    "waiting",
+    "listings",
+    "wrangling",
+    "state",
+    "hosts",
+]
 
 
 def main() -> None:

@@ -13,5 +13,6 @@ class Link:
 LINKS = [
     Link("Jobs", "dashboard:jobs"),
     Link("Hosts", "dashboard:hosts"),
+    Link("Resources", "dashboard:rm"),
     Link("Admin", "admin:index", admins_only=True),
 ]

@@ -8,6 +8,8 @@ from django.conf import settings
 from django.urls import path
 
 from farmsite.dashboard.live.consumer import DashboardConsumer
+from sessions.access.sockets import bearer_secret
+from sessions.rm_state.consumer import RMStateConsumer
 
 
 class SameOrigin:
@@ -24,6 +26,15 @@ class SameOrigin:
         await application(scope, receive, send)
 
 
+async def rm_state(scope: Any, receive: Any, send: Any) -> None:
+    """Another site's page can make a browser send its cookie, but never a bearer token."""
+    consumer = RMStateConsumer.as_asgi()
+    if bearer_secret(scope) is None:
+        consumer = SameOrigin(SessionMiddlewareStack(consumer))  # type: ignore[assignment]
+    await consumer(scope, receive, send)
+
+
 websocket_urlpatterns = [
+    path("ws/rm-state/", rm_state),  # type: ignore[arg-type]
     path("ws/dashboard/", SameOrigin(SessionMiddlewareStack(DashboardConsumer.as_asgi()))),  # type: ignore[call-overload]
 ]
