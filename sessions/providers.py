@@ -69,8 +69,8 @@ class Provider:
     def sweep(self, now: datetime) -> None:
         """Do what time alone can call for. About once a second; it may wait for no lock."""
 
-    def containers(self) -> list[ContainerView]:
-        """The provider's grants that other grants may be booked into."""
+    def containers(self, *, lock: bool = False) -> list[ContainerView]:
+        """The grants that others may be booked into. With `lock`, the cycle is about to."""
         return []
 
     def queue_heads(self, demand_ids: Sequence[int]) -> dict[int, QueueHead]:

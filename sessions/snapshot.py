@@ -49,7 +49,7 @@ def take_snapshot(*, lock: bool) -> Snapshot:
         sessions=sessions,
         demands=demands,
         limits={row[0]: _limit(row) for row in _rows(limits)},
-        containers=[one for kind in registry.values() for one in kind.containers()]
+        containers=[one for kind in registry.values() for one in kind.containers(lock=lock)]
         if hosts
         else (),
         removals=[Removal(row[0], row[1], Size(*row[2:])) for row in _rows(removals)],

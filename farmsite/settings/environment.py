@@ -31,6 +31,10 @@ def size(name: str, default: str) -> int:
         raise ImproperlyConfigured(f"{name}: {error}") from None
 
 
+def optional_size(name: str) -> int | None:
+    return size(name, "") if os.environ.get(name) else None
+
+
 def switch(name: str) -> bool:
     text = os.environ.get(name, "").strip().lower()
     if text in ("1", "true", "yes", "on"):

@@ -1,0 +1,32 @@
+"""The cap on the memory that one user's reservations may hold."""
+
+from django.conf import settings
+from django.db import transaction
+
+from reservations.models import Allotment
+from sessions.access.actors import Actor
+from sessions.access.models import User
+from sessions.actions.rows import lock_row
+
+
+def allotment_of(user_id: int) -> int | None:
+    """In bytes, or None for no limit."""
+    own = Allotment.objects.filter(user=user_id).first()
+    return own.memory if own else settings.FARM_DEFAULT_ALLOTMENT
+
+
+@transaction.atomic
+def set_allotment(user: User, memory: int | None, *, actor: Actor, reason: str = "") -> Allotment:
+    """Reservations already assigned are kept, even beyond a lower allotment."""
+    actor.require_wrangler()
+    allotment, _ = Allotment.objects.update_or_create(user=user, defaults={"memory": memory})
+    actor.record("update", allotment, reason=reason, details={"memory": memory})
+    return allotment
+
+
+@transaction.atomic
+def delete_allotment(allotment_id: int, *, actor: Actor, reason: str = "") -> None:
+    actor.require_wrangler()
+    allotment = lock_row(Allotment, allotment_id, to_delete=True)
+    actor.record("delete", allotment, reason=reason)
+    allotment.delete()

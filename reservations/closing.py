@@ -1,0 +1,42 @@
+"""The sweep's part in ending reservations. Their sessions are locked."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from reservations.lifecycle import close_reservation, end_idle_grants, end_session, over
+from reservations.models import Reservation
+from sessions import ledger
+from sessions.models import Cause, Grant
+from sessions.units import format_duration
+
+
+def wind_down(ids: Sequence[int], now: datetime) -> None:
+    """Stop what runs inside these reservations, and give back each one that is empty."""
+    for reservation in Reservation.objects.filter(pk__in=ids).select_related("grant"):
+        if reservation.expires_at and reservation.expires_at <= now:
+            duration = format_duration(reservation.duration or 0)
+            close_reservation(reservation, f"Its duration of {duration} ran out.")
+        elif reservation.grant and reservation.grant.state == Grant.State.REMOVING:
+            close_reservation(reservation, f"It was taken back. {reservation.grant.diagnostic}")
+        if reservation.grant_id is None:
+            continue
+        inside = Grant.objects.filter(parent=reservation.grant_id, ended_at=None)
+        if inside.exists():
+            preempt(inside, over(reservation))
+        else:
+            end_idle_grants([reservation.grant_id], Cause.SUCCEEDED, reservation.reason)
+            end_session(reservation)
+
+
+def preempt(grants: QuerySet[Grant], reason: str) -> None:
+    """Stop these live grants. Those of a busy session are left for the next sweep."""
+    if sessions := dict(grants.exclude(state=Grant.State.REMOVING).values_list("pk", "session")):
+        free = ledger.lock_free_sessions(sessions.values())
+        ids = [grant_id for grant_id, session_id in sessions.items() if session_id in free]
+        ledger.stop_grants(ids, Cause.PREEMPTED, reason)
+
+
+def end_tenants(ids: Sequence[int]) -> None:
+    """End these driver sessions, whose reservations are over."""

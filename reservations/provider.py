@@ -1,0 +1,104 @@
+"""Presents reservations to the ledger, each as a demand for one grant."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from reservations.admission import admit
+from reservations.closing import end_tenants, wind_down
+from reservations.drivers import keep_spare_slices
+from reservations.lifecycle import close_reservation
+from reservations.models import Reservation, Slice, slice_size
+from reservations.queries import check_sql, containers_sql, sql
+from sessions.bus import notify
+from sessions.events import record_event
+from sessions.ledger import lock_free_sessions
+from sessions.models import Cause, Grant
+from sessions.planner.views import ContainerView, Size
+from sessions.providers import Ended, Granted, Provider
+from sessions.queries import int_array
+
+
+class ReservationProvider(Provider):
+    kind = "reservation"
+    launches_at_once = False
+
+    def sweep(self, now: datetime) -> None:
+        keep_spare_slices()
+        due = sql.to_sweep(now=now)
+        if not due:
+            return
+        free = lock_free_sessions(session_id for session_id, _ in due)
+        work = defaultdict(list)
+        for session_id, verb in due:
+            if session_id in free:
+                work[verb].append(session_id)
+        end_tenants(work["evict"])
+        wind_down(work["close"], now)
+        admit(work["admit"], now)
+
+    def containers(self, *, lock: bool = False) -> list[ContainerView]:
+        rows = sql.lock_assigned() if lock else containers_sql.assigned()
+        return [_container(row) for row in rows]
+
+    def next_units(self, counts: Mapping[int, int]) -> dict[int, list[int]]:
+        return {demand_id: [0] for demand_id in counts}
+
+    def granted(self, grants: Sequence[Granted]) -> None:
+        sql.assign(
+            sessions=int_array(grant.session_id for grant in grants),
+            grants=int_array(grant.id for grant in grants),
+        )
+        notify(cycle=True)  # Work may be waiting to go inside.
+
+    def ended(self, grants: Sequence[Ended]) -> None:
+        live = Reservation.objects.filter(
+            pk__in=[grant.session_id for grant in grants], state=Reservation.State.ASSIGNED
+        )
+        for reservation in live:
+            lost = Grant.objects.select_related("host").get(pk=reservation.grant_id or 0)
+            reason = f"It was taken back. {lost.diagnostic}".strip()
+            if lost.cause == Cause.HOST_LOST:
+                reason = f"Its host {lost.host} was lost."
+            close_reservation(reservation, reason)
+            record_event(
+                "reservation_lost",
+                f"Reservation {reservation.pk} is over. {reason}",
+                session_id=reservation.pk,
+                host_id=lost.host_id,
+            )
+
+    def describe(self, demand_id: int, unit: int) -> str:
+        return f"reservation {Reservation.objects.get(demand=demand_id).pk}"
+
+    def check(self) -> Iterable[str]:
+        return check_sql.run_all()
+
+
+class SliceProvider(Provider):
+    """Slices taken by name. None ever waits, so the planner books none."""
+
+    kind = "slice"
+    launches_at_once = False
+
+    def granted(self, grants: Sequence[Granted]) -> None:
+        """`allocate_slice` has stored the holder."""
+
+    def ended(self, grants: Sequence[Ended]) -> None:
+        Slice.objects.filter(pk__in=[grant.unit for grant in grants]).delete()
+
+
+def _container(row: tuple[Any, ...]) -> ContainerView:
+    grant_id, session_id, host_id, slice_memory, purpose, *partition = row[:8]
+    size, used = Size(*row[8:12]), Size(*row[12:])
+    return ContainerView(
+        grant_id,
+        session_id,
+        host_id,
+        size,
+        used,
+        slice_size(size, slice_memory) if slice_memory else None,
+        purpose == Reservation.Purpose.DRIVERS,
+        *partition,
+    )
