@@ -10,6 +10,7 @@ from sessions.cycle import log
 from sessions.events import record_event
 from sessions.models import Cause, Session
 from sessions.planner import Booking, Revocation
+from sessions.planner.wording import cores, count_of
 from sessions.providers import by_provider
 
 
@@ -48,9 +49,18 @@ def pause_unbookable(group: list[Booking], error: Exception) -> None:
 
 def write_revocations(revocations: Sequence[Revocation]) -> None:
     free = ledger.lock_free_sessions(revocation.session_id for revocation in revocations)
-    by_reason = defaultdict(list)
+    rounds = defaultdict(list)
     for revocation in revocations:
         if revocation.session_id in free:
-            by_reason[revocation.reason].append(revocation.grant_id)
-    for reason, ids in by_reason.items():
-        ledger.stop_grants(ids, Cause.PREEMPTED, reason)
+            rounds[revocation.for_pool].append(revocation)
+    for pool, victims in rounds.items():
+        why = f"for the pool {pool}, which is below its share."
+        ledger.stop_grants([each.grant_id for each in victims], Cause.PREEMPTED, f"Preempted {why}")
+        losers = {each.session_id for each in victims}
+        taken = cores(sum(each.millicores for each in victims))
+        record_event(
+            "preemption",
+            f"Preempted {count_of(len(victims), 'grant')} ({taken}) "
+            f"of {count_of(len(losers), 'session')} {why}",
+            session_id=min(losers) if len(losers) == 1 else None,
+        )

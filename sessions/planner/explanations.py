@@ -9,6 +9,8 @@ from sessions.planner.accounts import Accounts, due_demands, is_due
 from sessions.planner.containers import Containers
 from sessions.planner.fit import closure, mismatch, missing_tags
 from sessions.planner.order import take_turns
+from sessions.planner.placement import Placement
+from sessions.planner.rehearsal import rehearse
 from sessions.planner.results import Explanation, Reason
 from sessions.planner.rooms import Rooms
 from sessions.planner.views import DemandView, HostView, Shape, Snapshot
@@ -68,6 +70,8 @@ class Survey:
         gates = self._gates(demand)
         contained = self.accounts.is_contained(demand)
         causes = Counter() if contained else self._host_causes(demand)
+        if causes["free", ""] and not gates:
+            causes = self._without_kept_room(demand, causes)
         inside = self._container_causes(demand)
         codes = {code for code, _ in causes + inside}
         if contained:
@@ -82,6 +86,8 @@ class Survey:
         if not causes:
             reasons = [self._nowhere(demand)]
             tally = reasons[0].message
+            if any(reason.code == reasons[0].code for reason, _ in gates):
+                reasons = []
         never = [reason for reason, lasting in gates if lasting]
         reasons = [reason for reason, _ in gates] + reasons
         if never:
@@ -90,7 +96,7 @@ class Survey:
             return Explanation(f"Can never run here. {_sentence(tally)}", reasons, False)
         if gates:
             return Explanation(_sentence(gates[0][0].message), reasons, True)
-        if not codes & {"free", "full"}:
+        if not codes & {"free", "full", "held"}:
             return Explanation(f"Waiting. {_sentence(tally)}", reasons, True)
         ahead = self.places[demand.session_id]
         place = f"behind {count_of(ahead, 'other')}" if ahead else "and next in line"
@@ -98,6 +104,31 @@ class Survey:
         if "free" in codes:
             return Explanation(f"Queued {place}. There is room for it now.", reasons, True)
         return Explanation(f"Queued {place}. {_sentence(tally)}", reasons, True)
+
+    @cached_property
+    def _rehearsal(self) -> Placement:
+        return rehearse(self.snapshot)
+
+    def _without_kept_room(self, demand: DemandView, causes: Causes) -> Causes:
+        """Tell apart the hosts that have room which this demand may not take."""
+        rehearsal, rooms = self._rehearsal, self.rooms
+        if rehearsal.left[demand.id] < demand.waiting:
+            return causes
+        seated = self.accounts.seated_hosts(demand)
+        waits = not rehearsal.locality.allows_any_host(demand)
+        causes = causes.copy()
+        for room in rooms.among(demand.shape, rooms.hosts if seated is None else seated):
+            if not room.fits(demand.shape):
+                continue
+            if rehearsal.kept.get(room.host.id, demand.id) != demand.id:
+                cause = "held", ""
+            elif waits and room.host.name not in demand.preferred_hosts:
+                cause = "locality", ", ".join(demand.preferred_hosts[:3])
+            else:
+                continue
+            causes["free", ""] -= 1
+            causes[cause] += 1
+        return +causes
 
     def _gates(self, demand: DemandView) -> list[tuple[Reason, bool]]:
         """What stops it on every host, and whether each would do so even on an idle farm."""
@@ -114,6 +145,8 @@ class Survey:
             if demand.start_after is not None and demand.start_after > snapshot.now:
                 when = f"{datetime.fromtimestamp(demand.start_after, UTC):%Y-%m-%d %H:%M:%S} UTC"
                 gates.append((Reason("start_after", f"it may not start before {when}"), False))
+        if session.inside_over and not demand.driver:
+            gates.append((Reason("reservation", f"its reservation {session.inside} is over"), True))
         for limit in accounts.full_limits(demand):
             seats = f"{accounts.in_use(limit)} of {limit.maximum} in use"
             message = f"the limit {limit.name} is full: {seats}"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from math import ceil
 
 from sessions.planner.accounts import Accounts, due_demands
 from sessions.planner.containers import Containers
@@ -15,6 +16,8 @@ from sessions.planner.starvation import watch_starvation
 from sessions.planner.views import DemandView, Size, Snapshot
 
 MAX_BOOKINGS = 2000
+# Other work still runs in most of a held room. Charged in full, pools of large frames fall short.
+HELD_PART = 0.25
 
 
 def plan(snapshot: Snapshot, clocks: Clocks) -> Plan:
@@ -51,6 +54,7 @@ class Placement:
         self.owed = {pool_id: each.owed_millicores for pool_id, each in clocks.starvation.items()}
         self.left = {demand.id: demand.waiting for demand in demands}
         self.held: Counter[int] = Counter()
+        self.kept: dict[int, int] = {}  # A host, and a demand for which room on it stands idle.
         self.bookings: list[Booking] = []
 
     def is_full(self) -> bool:
@@ -63,12 +67,32 @@ class Placement:
 
     def fill_held_hosts(self, holds: Iterable[tuple[int, int]]) -> None:
         """A host that emptied for a demand goes to it, even if its turn has passed meanwhile."""
+        self._keep_whole_hosts()
         for demand_id, host_id in holds:
             demand = self.snapshot.demands.get(demand_id)
             if demand and self._may_book(demand) and not self.is_full():
                 room = self._find(demand, [host_id])
                 if room:
                     self._book_on(demand, room)
+
+    def _keep_whole_hosts(self) -> None:
+        """Nothing new starts on a host that a reservation waits to have whole, or it never would."""
+        wanted = (each for each in self.demands if each.shape.whole_host and each.shape.named_host)
+        for demand in sorted(wanted, key=lambda each: each.id):
+            host = self.rooms.by_name.get(demand.shape.named_host)
+            if (
+                host is None
+                or not self.rooms.suitable(demand.shape)
+                or self.accounts.headroom(demand) < host.size.millicores
+            ):
+                continue
+            room = self.rooms.room(host.id)
+            if self._may_book(demand) and room.fits(demand.shape):
+                self._book_on(demand, room)
+            elif not self.holds.has_reservation(host.id):
+                room.take(host.size)
+                self.kept[host.id] = demand.id
+                self.left[demand.id] = 0
 
     def fill_hosts(self) -> None:
         demands = (demand for demand in self.demands if not self.accounts.is_contained(demand))
@@ -105,10 +129,14 @@ class Placement:
             return False
         if demand.preferred_hosts:
             room = self.locality.find(demand, lambda host_ids: self._find(demand, host_ids))
+            if room is None and is_owed:
+                # Room won by preemption would go back to its victims during a locality wait.
+                room = self._find(demand, None)
         else:
             room = self._find(demand, None)
         if room is None:
-            return self.locality.allows_any_host(demand) and self._hold(demand, is_owed)
+            may_hold = is_owed or self.locality.allows_any_host(demand)
+            return may_hold and self._hold(demand, is_owed)
         if is_busy:
             # Room won by preemption must not go back to its victims while an action runs.
             room.take(need_on(demand.shape, room.host))
@@ -147,19 +175,21 @@ class Placement:
         seated = self.accounts.seated_hosts(demand) if demand.limit_ids else None
         wanted = self.held[demand.id] < self.left[demand.id]
         room = self.holds.await_removals(demand, seated) if is_owed and wanted else None
+        awaited = room is not None
         if room is None:
             running = demand.granted > 0 or self.left[demand.id] < demand.waiting
             room = self.holds.hold(demand, seated, running=running, wanted=wanted)
         if room is None:
             return False
         self.held[demand.id] += 1
+        self.kept[room.host.id] = demand.id
         if wanted:
-            self._charge_held(demand, room)
+            self._charge_held(demand, room, 1 if awaited else HELD_PART)
         return True
 
-    def _charge_held(self, demand: DemandView, room: Room) -> None:
+    def _charge_held(self, demand: DemandView, room: Room, part: float = 1) -> None:
         """Held room uses up a turn, as a booking would."""
-        millicores = need_on(demand.shape, room.host).millicores
+        millicores = ceil(part * need_on(demand.shape, room.host).millicores)
         self.accounts.charge(demand, room.host.id, millicores, shared=True)
 
     def _book_on(self, demand: DemandView, room: Room) -> None:

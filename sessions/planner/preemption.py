@@ -1,7 +1,7 @@
 """Choosing the grants that a starved pool takes back."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from math import floor
 
@@ -43,6 +43,7 @@ class Eviction:
         self.served = Counter(self.standing.booked)
         self.revocations: list[Revocation] = []
         self._hopeless: set[tuple[Shape, tuple[int, ...]]] = set()
+        self._needs_rounding: set[tuple[Shape, tuple[int, ...]]] = set()
         self._session_surplus = surpluses(self.standing)
         self._pool_surplus = {
             pool_id: floor(use - share) for pool_id, (share, use, _) in self.standing.pools.items()
@@ -86,8 +87,9 @@ class Eviction:
         for victim in victims:
             del self._candidates[victim.grant_id]
             self._release(victim.session_id, host_id, victim.size)
-            reason = f"Preempted for the pool {pool.name}, which is below its share."
-            self.revocations.append(Revocation(victim.grant_id, victim.session_id, reason))
+            self.revocations.append(
+                Revocation(victim.grant_id, victim.session_id, victim.size.millicores, pool.name)
+            )
         need = need_on(demand.shape, self.rooms.hosts[host_id])
         self._change_use(host_id, add=need)
         self.accounts.charge(demand, host_id, need.millicores, shared=True)
@@ -118,11 +120,24 @@ class Eviction:
         for host_id in sorted(seated or ()):
             if is_usable(host_id) and self._fits(shape, host_id, []):
                 return host_id, []
+        # Sessions whose shares are smaller than their grants would otherwise never lose one.
+        key = shape, demand.limit_ids
+        if key not in self._needs_rounding:
+            if found := self._gather(shape, is_usable, round_up=False):
+                return found
+            self._needs_rounding.add(key)
+        return self._gather(shape, is_usable, round_up=True)
+
+    def _gather(
+        self, shape: Shape, is_usable: Callable[[int], bool], *, round_up: bool
+    ) -> tuple[int, list[Candidate]] | None:
         gathered: dict[int, list[Candidate]] = defaultdict(list)
         for candidate in self._candidates.values():
+            if self._session_surplus[candidate.session_id] <= 0:
+                continue
             host_id = candidate.host_id
             victims = [*gathered[host_id], candidate]
-            if not (self._affordable(victims) and is_usable(host_id)):
+            if not (self._affordable(victims, round_up=round_up) and is_usable(host_id)):
                 continue
             gathered[host_id] = victims
             if self._fits(shape, host_id, victims):
@@ -133,15 +148,21 @@ class Eviction:
                 return host_id, victims
         return None
 
-    def _affordable(self, victims: list[Candidate]) -> bool:
-        """Whether the last of them leaves its session and its pool with their shares."""
-        sessions, session_id = self.snapshot.sessions, victims[-1].session_id
-        pool_id = sessions[session_id].pool_id
-        of_pool = [each for each in victims if sessions[each.session_id].pool_id == pool_id]
-        of_session = [each for each in of_pool if each.session_id == session_id]
-        return (
-            _total(of_session).millicores <= self._session_surplus[session_id]
-            and _total(of_pool).millicores <= self._pool_surplus[pool_id]
+    def _affordable(self, victims: list[Candidate], *, round_up: bool) -> bool:
+        """Whether the last of them leaves its pool and its session with their shares.
+
+        With `round_up`, a session that is above its share may fall below it by part of a grant.
+        """
+        sessions, last = self.snapshot.sessions, victims[-1]
+        pool_id = sessions[last.session_id].pool_id
+        of_pool, of_session = self._pool_surplus[pool_id], self._session_surplus[last.session_id]
+        for each in victims:
+            if sessions[each.session_id].pool_id == pool_id:
+                of_pool -= each.size.millicores
+            if each.session_id == last.session_id:
+                of_session -= each.size.millicores
+        return of_pool >= 0 and (
+            of_session > -last.size.millicores if round_up else of_session >= 0
         )
 
     def _fits(self, shape: Shape, host_id: int, victims: list[Candidate]) -> bool:

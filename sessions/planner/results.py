@@ -29,7 +29,8 @@ class Claim(NamedTuple):
 class Revocation(NamedTuple):
     grant_id: int
     session_id: int
-    reason: str
+    millicores: int
+    for_pool: str  # The name of the starved pool.
 
 
 class Starvation(NamedTuple):

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from sessions.planner.accounts import Accounts, due_demands
 from sessions.planner.order import session_rank
+from sessions.planner.reach import host_millicores, seated_units, unit_millicores
 from sessions.planner.results import Booking, PoolShare
-from sessions.planner.rooms import Rooms
-from sessions.planner.views import DemandView, PoolView, Snapshot
+from sessions.planner.rooms import Group, Rooms
+from sessions.planner.views import DemandView, PoolView, SessionView, Shape, Snapshot
 
 
 class Bid(NamedTuple):
@@ -72,6 +73,7 @@ class Standing:
     def __init__(self, snapshot: Snapshot, rooms: Rooms, bookings: Sequence[Booking] = ()) -> None:
         self.snapshot = snapshot
         self.rooms = rooms
+        self._bookings = bookings
         self.accounts = Accounts(snapshot)
         for booking in bookings:
             demand, shared = snapshot.demands[booking.demand_id], booking.parent_id is None
@@ -90,57 +92,101 @@ class Standing:
         ]
 
     @cached_property
-    def session_demand(self) -> dict[int, int]:
-        """Use, plus the waiting work that only lacks room: the rest earns no share."""
-        accounts = self.accounts
-        pending: dict[int, int] = defaultdict(int)
+    def pending(self) -> dict[int, int]:
+        """By demand, the millicores of the waiting work that only lacks room."""
+        snapshot, accounts = self.snapshot, self.accounts
+        pending: dict[int, int] = {}
+        of_session: dict[int, int] = defaultdict(int)
         seats = {
             limit.id: max(limit.maximum - accounts.in_use(limit), 0)
-            for limit in self.snapshot.limits.values()
-            if not (limit.per_host and limit.maximum)
+            for limit in snapshot.limits.values()
+            if not limit.per_host
         }
         seats_taken: dict[tuple[int, int], int] = defaultdict(int)
         for demand in self.unmet:
-            units = demand.waiting - self.booked.get(demand.id, 0)
-            each = demand.shape.need.millicores
-            headroom = accounts.session_headroom(demand) - pending[demand.session_id]
-            if headroom < units * each:
+            pool = snapshot.pools[snapshot.sessions[demand.session_id].pool_id]
+            booked = self.booked.get(demand.id, 0)
+            units, each = demand.waiting - booked, unit_millicores(demand.shape, self.rooms)
+            if pool.max_millicores is not None and each > pool.max_millicores:
+                continue
+            headroom = accounts.session_headroom(demand) - of_session[demand.session_id]
+            if each and headroom < units * each:
                 units = max(int(headroom // each), 0)
             if demand.limit_ids:
-                pool_id = self.snapshot.sessions[demand.session_id].pool_id
+                if (most := seated_units(demand, accounts, self.rooms)) is not None:
+                    units = min(units, max(most - demand.granted - booked, 0))
                 counted = [limit_id for limit_id in demand.limit_ids if limit_id in seats]
-                units = min([units, *(seats[n] - seats_taken[pool_id, n] for n in counted)])
+                units = min([units, *(seats[n] - seats_taken[pool.id, n] for n in counted)])
                 for limit_id in counted:
-                    seats_taken[pool_id, limit_id] += units
-            pending[demand.session_id] += units * each
-        use = accounts.session_use
-        return {key: use.get(key, 0) + pending.get(key, 0) for key in self.snapshot.sessions}
+                    seats_taken[pool.id, limit_id] += units
+            if units:
+                pending[demand.id] = units * each
+                of_session[demand.session_id] += units * each
+        return pending
+
+    @cached_property
+    def session_demand(self) -> dict[int, int]:
+        """Use, plus the waiting work that only lacks room: the rest earns no share."""
+        wanted = {key: self.accounts.session_use.get(key, 0) for key in self.snapshot.sessions}
+        for demand_id, millicores in self.pending.items():
+            wanted[self.snapshot.demands[demand_id].session_id] += millicores
+        return wanted
 
     @cached_property
     def pools(self) -> dict[int, PoolShare]:
         use = self.accounts.pool_use
-        demand = dict.fromkeys(self.snapshot.pools, 0)
-        for session_id, millicores in self.session_demand.items():
-            demand[self.snapshot.sessions[session_id].pool_id] += millicores
+        demand, usable = dict(use), dict(use)
+        alike: dict[tuple[int, Shape], list[DemandView]] = defaultdict(list)
+        for demand_id in self.pending:
+            each = self.snapshot.demands[demand_id]
+            alike[self.snapshot.sessions[each.session_id].pool_id, each.shape].append(each)
+        contested: set[Group] = set()
+        for (pool_id, shape), demands in alike.items():
+            groups = self.rooms.suitable(shape)
+            contested.update(groups)
+            pending = sum(self.pending[each.id] for each in demands)
+            running = sum(each.granted + self.booked.get(each.id, 0) for each in demands)
+            reach = host_millicores(shape, groups) - running * unit_millicores(shape, self.rooms)
+            demand[pool_id] += pending
+            usable[pool_id] += min(pending, max(reach, 0))
         # When nothing waits the snapshot has no hosts, and what is in use is known to fit.
-        capacity = max(self.rooms.capacity, sum(use.values()))
-        shares = divide(capacity, self.snapshot.pools.values(), demand)
+        capacity = max(self.rooms.capacity - self._unwanted(contested), sum(use.values()))
+        shares = divide(capacity, self.snapshot.pools.values(), usable)
         return {key: PoolShare(shares[key], use[key], demand[key]) for key in demand}
 
+    def _unwanted(self, contested: set[Group]) -> int:
+        """The idle millicores of open hosts that no waiting work could use."""
+        idle = {
+            host.id: max(host.size.millicores - host.used.millicores, 0)
+            for group in self.rooms.groups
+            if group not in contested and not group.sample.closed
+            for host in group.hosts
+        }
+        booked = (b for b in self._bookings if b.host_id in idle and b.parent_id is None)
+        return sum(idle.values()) - sum(booking.millicores for booking in booked)
+
     def session_shares(self, pool: PoolView) -> dict[int, Fraction]:
-        """The pool's share divided among its sessions, in granting order."""
+        """In granting order, the preemptable sessions' parts of what the others leave."""
+        use = self.accounts.session_use
+        members = [each for each in self.snapshot.sessions.values() if each.pool_id == pool.id]
         sessions = sorted(
-            (session for session in self.snapshot.sessions.values() if session.pool_id == pool.id),
-            key=lambda each: session_rank(each, pool.mode, self.accounts.session_use[each.id]),
+            (each for each in members if not is_exempt(each)),
+            key=lambda each: session_rank(each, pool.mode, use[each.id]),
         )
+        kept = sum(use[each.id] for each in members if is_exempt(each))
+        left = max(self.pools[pool.id].share - kept, Fraction(0))
         shares: dict[int, Fraction] = {}
-        left = self.pools[pool.id].share
         for _, peers in groupby(sessions, lambda s: s.priority if pool.mode == "fair" else s.id):
             bids = {session.id: Bid(0, self.session_demand[session.id]) for session in peers}
             level = water_fill(left, bids)
             left -= sum(level.values())
             shares |= level
         return shares
+
+
+def is_exempt(session: SessionView) -> bool:
+    """Whether preemption leaves its grants alone."""
+    return session.no_preempt or session.ended or session.kind == "reservation"
 
 
 def pool_shares(snapshot: Snapshot) -> dict[int, PoolShare]:

@@ -38,15 +38,17 @@ def watch_starvation(
         if starved and now - claimed_at.get(pool_id, -inf) >= policy.preempt_interval:
             due[pool_id] = floor(share - use)  # A share never exceeds the demand.
             claimed_at[pool_id] = now
-            clock = clock._replace(owed_millicores=use + due[pool_id])
         starvation[pool_id] = clock
     donor_ids = tuple(surpluses(standing)) if due else ()
-    claims = [Claim(pool_id, millicores, donor_ids) for pool_id, millicores in due.items()]
-    return starvation, claimed_at, claims if donor_ids else []
+    claims = [Claim(key, millicores, donor_ids) for key, millicores in due.items() if donor_ids]
+    for claim in claims:
+        owed = standing.pools[claim.pool_id].use + claim.millicores
+        starvation[claim.pool_id] = starvation[claim.pool_id]._replace(owed_millicores=owed)
+    return starvation, claimed_at, claims
 
 
 def surpluses(standing: Standing) -> dict[int, int]:
-    """The millicores that each preemptable session may lose, in reverse granting order."""
+    """The millicores by which preemptable sessions exceed their shares, the last in turn first."""
     snapshot, accounts = standing.snapshot, standing.accounts
     found = {}
     pools = snapshot.pools.values()
@@ -54,11 +56,8 @@ def surpluses(standing: Standing) -> dict[int, int]:
         if not pool.preemptable or standing.pools[pool.id].use <= standing.pools[pool.id].share:
             continue
         for session_id, share in reversed(standing.session_shares(pool).items()):
-            session = snapshot.sessions[session_id]
-            surplus = floor(accounts.session_use[session_id] - share)
-            exempt = session.no_preempt or session.ended or session.kind == "reservation"
-            if surplus > 0 and not exempt:
-                found[session_id] = surplus
+            if accounts.session_use[session_id] > share:
+                found[session_id] = floor(accounts.session_use[session_id] - share)
     return found
 
 

@@ -16,6 +16,8 @@ PHRASES = {
     "draining": ("is draining", "are draining"),
     "working_hours": ("is in working hours", "are in working hours"),
     "limit": ("has no seat in the limit {}", "have no seat in the limit {}"),
+    "held": ("keeps its room for work ahead of it", "keep their room for work ahead of it"),
+    "locality": ("is passed over while it waits for {}", "are passed over while it waits for {}"),
     "full": ("is too busy", "are too busy"),
 }
 

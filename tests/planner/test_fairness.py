@@ -80,6 +80,7 @@ def test_freed_room_waits_for_the_starved_work():
 
 
 def test_a_simulated_farm_stays_busy_and_fair():
-    outcome = simulate(seed=1, hosts=40, hours=4)
+    outcome = simulate(seed=1, hosts=40, hours=4, bursts=True)
+    assert outcome.preempted > 0
     assert outcome.use > 0.93
     assert all(0.85 < part < 1.15 for part in outcome.of_share.values())
