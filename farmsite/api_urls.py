@@ -11,6 +11,7 @@ from layers.api.depends import DependencyViewSet
 from layers.api.frames import FrameViewSet
 from layers.api.jobs import JobViewSet
 from layers.api.layers import LayerViewSet
+from reservations.api.views import ReservationViewSet
 from sessions.api.account import MeView, TokenViewSet
 from sessions.api.grants import GrantViewSet
 from sessions.api.history import AuditViewSet, EventViewSet
@@ -31,6 +32,7 @@ router.register("hosts", HostViewSet)
 router.register("limits", LimitViewSet)
 router.register("pools", PoolViewSet)
 router.register("sessions", SessionViewSet)
+router.register("reservations", ReservationViewSet)
 router.register("grants", GrantViewSet)
 router.register("audit", AuditViewSet)
 router.register("events", EventViewSet)

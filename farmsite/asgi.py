@@ -16,6 +16,7 @@ from farmsite.dashboard.sockets import websocket_urlpatterns  # noqa: E402
 from sessions.agents.consumer import AgentConsumer  # noqa: E402
 from sessions.agents.hub import hub  # noqa: E402
 from sessions.api.bodies import DiscardOversizedBodies  # noqa: E402
+from sessions.api.long_poll import LongPolls  # noqa: E402
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -42,5 +43,9 @@ sockets: list[Any] = [
     re_path("", refuse_socket),  # type: ignore[arg-type]
 ]
 application = ProtocolTypeRouter(
-    {"http": DiscardOversizedBodies(http), "websocket": URLRouter(sockets), "lifespan": lifespan}
+    {
+        "http": DiscardOversizedBodies(LongPolls(http)),
+        "websocket": URLRouter(sockets),
+        "lifespan": lifespan,
+    }
 )

@@ -5,3 +5,9 @@ class SessionsConfig(AppConfig):
     name = "sessions"
     label = "farm_sessions"  # "sessions" belongs to django.contrib.sessions.
     verbose_name = "Resources"
+
+    def ready(self) -> None:
+        from sessions.drivers.provider import RequestProvider
+        from sessions.providers import register
+
+        register(RequestProvider())

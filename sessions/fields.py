@@ -15,6 +15,7 @@ from sessions.units import parse_duration, parse_size
 T = TypeVar("T")
 
 MAX_NAME_LENGTH = 255
+MAX_PATH_LENGTH = 4096
 MAX_CORES = 1_000_000
 MAX_TAGS = 100
 MAX_COMMAND_BYTES = 64 * 1024
@@ -115,6 +116,17 @@ class NameField(serializers.CharField):
         if not name.strip() and not self.allow_blank:
             self.fail("blank")
         return name
+
+
+class PathField(NameField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"max_length": MAX_PATH_LENGTH, **options})
+
+
+class MomentField(BlankIsNull, serializers.DateTimeField):
+    default_error_messages = {
+        "invalid": "Write a date and time like 2030-01-31 18:00+01:00; with no offset it is UTC."
+    }
 
 
 @extend_schema_field({**_STRINGS, "maxItems": MAX_TAGS})

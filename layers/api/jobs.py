@@ -11,12 +11,13 @@ from layers import actions
 from layers.api.commands import CommandSerializer, DryRunSerializer
 from layers.api.layers import LAYERS, LayerDetailSerializer, LayerSummarySerializer
 from layers.api.submission import JOB_FILE_PARSERS, JobPreviewSerializer, idempotency_key
-from layers.api.work import CountsSerializer, WhySerializer, WorkViewSet
+from layers.api.work import CountsSerializer, WorkViewSet
 from layers.jobfile.serializers import JobFileSerializer, JobSettingsSerializer, LayerSerializer
 from layers.models import Job, Layer
 from layers.why import why_job
 from sessions.api.base import ReasonSerializer
 from sessions.api.filters import AnyOfFilter, FlagFilter, SearchFilter
+from sessions.api.why import WhySerializer
 from sessions.fields import CoresField
 
 

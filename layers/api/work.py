@@ -8,7 +8,7 @@ from layers.api.commands import (
     SelectionSerializer,
     command_route,
 )
-from layers.api.depends import DependingViewSet
+from layers.api.partitions import PartitionedViewSet
 from layers.models import Command
 
 Verb = Command.Verb
@@ -25,19 +25,7 @@ class CountsSerializer(serializers.Serializer):
     eaten = serializers.IntegerField()
 
 
-class WaitReasonSerializer(serializers.Serializer):
-    code = serializers.CharField()
-    message = serializers.CharField()
-    hosts = serializers.IntegerField(allow_null=True, help_text="How many this rules out.")
-
-
-class WhySerializer(serializers.Serializer):
-    summary = serializers.CharField()
-    reasons = WaitReasonSerializer(many=True)
-    can_run = serializers.BooleanField(help_text="False if no host of this farm could run it.")
-
-
-class WorkViewSet(DependingViewSet):
+class WorkViewSet(PartitionedViewSet):
     eat_frames = command_route(
         Verb.EAT_FRAMES, SelectionSerializer, "Give up on frames; by default the dead ones."
     )

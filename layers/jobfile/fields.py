@@ -13,22 +13,15 @@ from rest_framework.exceptions import ValidationError
 
 from layers.jobfile.document import MAX_DEPTH
 from layers.jobfile.ranges import parse_range
-from sessions.fields import BlankIsNull, NameField, PlainField, as_text, parsed
+from sessions.fields import BlankIsNull, PlainField, as_text, parsed
 
 MAX_METADATA_BYTES = 64 * 1024
-MAX_PATH_LENGTH = 4096
 MAX_PATTERN_LENGTH = 1000
 MAX_PATTERN_REPEATS = 100_000
 
 
 class CountField(BlankIsNull, serializers.IntegerField):
     pass
-
-
-class MomentField(BlankIsNull, serializers.DateTimeField):
-    default_error_messages = {
-        "invalid": "Write a date and time like 2030-01-31 18:00+01:00; with no offset it is UTC."
-    }
 
 
 class ChoiceField(serializers.ChoiceField):
@@ -39,11 +32,6 @@ class ChoiceField(serializers.ChoiceField):
         if choice not in self.choices:
             raise ValidationError(f"{choice[:80]!r} is not one of: {', '.join(self.choices)}.")
         return choice
-
-
-class PathField(NameField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**{"max_length": MAX_PATH_LENGTH, **options})
 
 
 class ListField(serializers.ListField):

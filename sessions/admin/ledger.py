@@ -7,7 +7,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from sessions import models
-from sessions.access.admin_tools import ReadOnlyAdmin
+from sessions.access.admin_tools import ReadOnlyAdmin, bulk_action
+from sessions.drivers.actions import end_session, revoke_grant
 
 
 @admin.register(models.Session)
@@ -15,6 +16,7 @@ class SessionAdmin(ReadOnlyAdmin):
     list_display = ["id", "name", "kind", "status", "user", "pool", "priority", "started_at"]
     list_filter = ["kind", "status", "pool"]
     search_fields = ["name", "user__username"]
+    actions = [bulk_action("end", "End driver sessions", end_session)]
 
 
 @admin.register(models.Demand)
@@ -30,6 +32,7 @@ class GrantAdmin(ReadOnlyAdmin):
     list_select_related = ["session", "host"]
     search_fields = ["session__name", "host__name"]
     sortable_by = ["id"]
+    actions = [bulk_action("revoke", "Revoke", revoke_grant)]
 
 
 @admin.register(models.Hold)

@@ -5,9 +5,12 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
+from rest_framework.response import Response
 
-from sessions.api.base import FarmViewSet
+from sessions.api.base import FarmViewSet, ReasonSerializer
+from sessions.api.driver_messages import LaunchSerializer
 from sessions.api.filters import AnyOfFilter, IdFilter
+from sessions.drivers import actions
 from sessions.fields import CoresField
 from sessions.logs import read_log
 from sessions.models import Cause, Grant
@@ -94,3 +97,17 @@ class GrantViewSet(FarmViewSet):
     def log(self, request: Request, pk: str) -> HttpResponse:
         """The bytes that the process wrote."""
         return log_response(self.find_plain(), **self.parse_query(LogQuerySerializer))
+
+    @extend_schema(request=LaunchSerializer)
+    @action(["post"], detail=True)
+    def launch(self, request: Request, pk: str) -> Response:
+        """Start a command in a grant that a driver holds. The grant ends when it does."""
+        actions.launch(self.object_id, self.parse(LaunchSerializer), actor=self.actor)
+        return self.reply_fresh(self.object_id)
+
+    @extend_schema(request=ReasonSerializer)
+    @action(["post"], detail=True)
+    def revoke(self, request: Request, pk: str) -> Response:
+        """Take it back, stopping its process. For wranglers."""
+        actions.revoke_grant(self.object_id, actor=self.actor, reason=self.parse_reason())
+        return self.reply_fresh(self.object_id)

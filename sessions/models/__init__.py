@@ -1,6 +1,7 @@
 """The ledger's tables. Cores are stored as millicores, memory as bytes, durations as seconds."""
 
 from sessions.models.demands import Demand, Limit, Pool, Session
+from sessions.models.drivers import DriverEvent, DriverRequest, DriverSession, RequestCounters
 from sessions.models.events import Event, Service
 from sessions.models.grants import Cause, Grant, Hold, LogChunk, Report
 from sessions.models.hosts import Host, Presence
@@ -8,6 +9,9 @@ from sessions.models.hosts import Host, Presence
 __all__ = [
     "Cause",
     "Demand",
+    "DriverEvent",
+    "DriverRequest",
+    "DriverSession",
     "Event",
     "Grant",
     "Hold",
@@ -17,6 +21,7 @@ __all__ = [
     "Pool",
     "Presence",
     "Report",
+    "RequestCounters",
     "Service",
     "Session",
 ]

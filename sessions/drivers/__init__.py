@@ -1,0 +1,1 @@
+"""Driver sessions: for tools that discover their work as they go."""
