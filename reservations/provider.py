@@ -10,6 +10,7 @@ from reservations.closing import end_tenants, wind_down
 from reservations.drivers import keep_spare_slices
 from reservations.lifecycle import close_reservation
 from reservations.models import Reservation, Slice, slice_size
+from reservations.partitions.lending import remove_finished_partitions
 from reservations.queries import check_sql, containers_sql, sql
 from sessions.bus import notify
 from sessions.events import record_event
@@ -26,6 +27,7 @@ class ReservationProvider(Provider):
 
     def sweep(self, now: datetime) -> None:
         keep_spare_slices()
+        remove_finished_partitions()
         due = sql.to_sweep(now=now)
         if not due:
             return

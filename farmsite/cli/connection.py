@@ -64,7 +64,7 @@ def find_layer(job: Resource, name: str | None) -> int | None:
     """The id of a job's layer, if one is named."""
     if name is None:
         return None
-    ids = {layer["name"]: layer["id"] for layer in job["layers"]}
+    ids = {layer["name"]: layer["id"] for layer in (*job["layers"], job["driver"]) if layer}
     if name not in ids:
         raise CliError(f"Job {job['id']} has no layer {name!r}. It has: {', '.join(ids)}.")
     return ids[name]

@@ -1,0 +1,76 @@
+"""Grows and shrinks the farm's own reservations, whose slices run the jobs' drivers."""
+
+from django.conf import settings
+from django.db.models import Q
+
+from reservations.lifecycle import close_reservation, open_reservation
+from reservations.models import Reservation
+from sessions.access.models import User
+from sessions.actions.pools import DEFAULT_POOL
+from sessions.ledger import lock_free_sessions
+from sessions.models import Demand, Pool
+
+SPARE_SLICES = 3
+OWNER = "(farm)"  # No person can have this name.
+
+
+def keep_spare_slices() -> None:
+    """One step of the rule. Only the scheduler books into these, so what it reads here holds."""
+    live = Reservation.objects.exclude(state=Reservation.State.COMPLETED)
+    ours = list(
+        live.filter(purpose=Reservation.Purpose.DRIVERS).select_related("demand", "grant__host")
+    )
+    if not _drivers_wanted():
+        _give_back(ours, "No job needs a driver.")
+        return
+    assigned = [one for one in ours if one.grant]
+    usable = [one for one in assigned if _takes_work(one)]
+    available = sum(_available(one) for one in usable)
+    empty = [one for one in assigned if one.slices and one.slices.empty]
+    _give_back([one for one in empty if one not in usable], "Its host takes no new work.")
+    if available < SPARE_SLICES:
+        if len(assigned) == len(ours):
+            _ask_for_another()
+    elif spare := [
+        one for one in empty if one in usable and available - _available(one) > SPARE_SLICES
+    ]:
+        _give_back(spare[-1:], "Enough slices are spare without it.")
+    else:
+        _give_back([one for one in ours if not one.grant], "Enough slices are spare without it.")
+
+
+def _drivers_wanted() -> bool:
+    busy = Q(granted__gt=0) | Q(waiting__gt=0, session__paused=False)
+    return Demand.objects.filter(busy, driver=True, session__kind="job").exists()
+
+
+def _available(reservation: Reservation) -> int:
+    return reservation.slices.available if reservation.slices else 0
+
+
+def _takes_work(reservation: Reservation) -> bool:
+    host = reservation.grant and reservation.grant.host
+    return bool(host) and not any(
+        getattr(host, closed)
+        for closed in ("locked", "draining", "in_working_hours", "quarantine_reason")
+    )
+
+
+def _ask_for_another() -> None:
+    open_reservation(
+        user=User.objects.get_or_create(username=OWNER, defaults={"is_active": False})[0],
+        pool=Pool.objects.get_or_create(name=DEFAULT_POOL)[0],
+        name="job drivers",
+        purpose=Reservation.Purpose.DRIVERS,
+        millicores=0,
+        memory=settings.FARM_DRIVER_RESERVATION,
+        slice_memory=settings.FARM_DRIVER_SLICE,
+        priority=100,
+    )
+
+
+def _give_back(reservations: list[Reservation], reason: str) -> None:
+    free = lock_free_sessions(one.pk for one in reservations) if reservations else set()
+    for reservation in reservations:
+        if reservation.pk in free:
+            close_reservation(reservation, reason)
