@@ -129,7 +129,7 @@ class Admission:
                 host.state != Host.State.UP or shut or bool(host.quarantine_reason),
                 host.pk in taken,
                 host.pk in self._stubborn_hosts,
-                host.used_millicores > 0,
+                bool(host.used_millicores or host.used_memory),
                 host.name != reservation.demand.named_host,
                 host.used_millicores,
                 host.millicores,

@@ -8,7 +8,9 @@ from django.db.models import QuerySet
 from reservations.lifecycle import close_reservation, end_idle_grants, end_session, over
 from reservations.models import Reservation
 from sessions import ledger
-from sessions.models import Cause, Grant
+from sessions.drivers.transitions import close_sessions
+from sessions.events import record_event
+from sessions.models import Cause, Grant, Session
 from sessions.units import format_duration
 
 
@@ -40,3 +42,7 @@ def preempt(grants: QuerySet[Grant], reason: str) -> None:
 
 def end_tenants(ids: Sequence[int]) -> None:
     """End these driver sessions, whose reservations are over."""
+    for tenant in Session.objects.filter(pk__in=ids, status=Session.Status.RUNNING):
+        reason = over(Reservation.objects.get(pk=tenant.inside_id))
+        close_sessions([tenant.pk], Session.Status.KILLED, reason)
+        record_event("session_evicted", f"{tenant} was ended. {reason}", session_id=tenant.pk)

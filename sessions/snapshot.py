@@ -192,5 +192,5 @@ def _limit(row: Row) -> LimitView:
 
 
 _demands = ViewCache(_demand)
-_sessions = ViewCache(lambda row, _: SessionView(*row))
+_sessions = ViewCache(lambda row, over: SessionView._make((*row, bool(over))))
 _hosts = ViewCache(_host)

@@ -11,9 +11,11 @@ COMMAND_MODULES = [
     "server",
     "agent",
     "submit",
+    "run",
     "waiting",
     "listings",
     "wrangling",
+    "reserve",
     "state",
     "hosts",
 ]

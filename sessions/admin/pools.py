@@ -31,9 +31,10 @@ class PoolForm(SettingsForm):
     priority = forms.IntegerField(initial=0)
     mode = forms.ChoiceField(choices=Pool.Mode.choices)
     preemptable = forms.BooleanField(required=False, initial=True)
+    allows_reservations = forms.BooleanField(required=False, initial=True)
 
     def current(self, row: Pool) -> dict[str, Any]:
-        plain = ("name", "weight", "priority", "mode", "preemptable")
+        plain = ("name", "weight", "priority", "mode", "preemptable", "allows_reservations")
         return {name: getattr(row, name) for name in plain} | {
             "min_cores": cores_text(row.min_millicores),
             "max_cores": cores_text(row.max_millicores),

@@ -13,7 +13,7 @@ from sessions import actions
 from sessions.api.base import FarmViewSet
 from sessions.api.filters import SearchFilter
 from sessions.fields import CoresField, NameField, StrictSerializer
-from sessions.models import Demand, Pool
+from sessions.models import Demand, Grant, Pool
 from sessions.planner import pool_shares
 from sessions.preemption import core_hours_lost
 from sessions.snapshot import take_snapshot
@@ -29,6 +29,7 @@ class PoolSettingsSerializer(StrictSerializer):
     priority = serializers.IntegerField(min_value=-(2**31), max_value=2**31 - 1, required=False)
     mode = serializers.ChoiceField(Pool.Mode.choices, required=False)
     preemptable = serializers.BooleanField(required=False)
+    allows_reservations = serializers.BooleanField(required=False)
 
 
 class PoolSerializer(PoolSettingsSerializer):
@@ -64,9 +65,10 @@ class PoolViewSet(FarmViewSet):
     queryset = Pool.objects.annotate(
         used_millicores=Coalesce(
             Subquery(
-                Demand.objects.filter(session__pool=OuterRef("pk"), granted__gt=0)
+                # What runs inside a reservation is counted in the reservation.
+                Grant.objects.filter(session__pool=OuterRef("pk"), ended_at=None, parent=None)
                 .values("session__pool")
-                .annotate(used=Sum("used_millicores"))
+                .annotate(used=Sum("millicores"))
                 .values("used")
             ),
             0,

@@ -35,6 +35,9 @@ class Holds:
             before = self._reserved.get(container.host_id, NOTHING)
             self._reserved[container.host_id] = plus(before, container.size)
 
+    def has_reservation(self, host_id: int) -> bool:
+        return host_id in self._reserved
+
     def booked(self, demand: DemandView) -> None:
         """Its next unit may hold a host at once, but starts again from one host."""
         if demand.id in self.unfit_since:

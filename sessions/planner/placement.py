@@ -26,6 +26,7 @@ def plan(snapshot: Snapshot, clocks: Clocks) -> Plan:
         return Plan([], Clocks(claimed_at=clocks.claimed_at), [])
     placement = Placement(snapshot, clocks, demands)
     placement.fill_containers()
+    placement.keep_whole_hosts()
     placement.fill_held_hosts(clocks.holds)
     placement.fill_hosts()
     more = placement.is_full()
@@ -67,7 +68,6 @@ class Placement:
 
     def fill_held_hosts(self, holds: Iterable[tuple[int, int]]) -> None:
         """A host that emptied for a demand goes to it, even if its turn has passed meanwhile."""
-        self._keep_whole_hosts()
         for demand_id, host_id in holds:
             demand = self.snapshot.demands.get(demand_id)
             if demand and self._may_book(demand) and not self.is_full():
@@ -75,8 +75,8 @@ class Placement:
                 if room:
                     self._book_on(demand, room)
 
-    def _keep_whole_hosts(self) -> None:
-        """Nothing new starts on a host that a reservation waits to have whole, or it never would."""
+    def keep_whole_hosts(self) -> None:
+        """Nothing new starts on a host that a reservation waits to have whole."""
         wanted = (each for each in self.demands if each.shape.whole_host and each.shape.named_host)
         for demand in sorted(wanted, key=lambda each: each.id):
             host = self.rooms.by_name.get(demand.shape.named_host)
@@ -149,6 +149,8 @@ class Placement:
     def _find(self, demand: DemandView, host_ids: Iterable[int] | None) -> Room | None:
         """The best room for a unit among these hosts, or among all of them."""
         shape, accounts = demand.shape, self.accounts
+        if host_ids is None and not shape.need.millicores:
+            host_ids = self.rooms.hosts  # Room for drivers fits beside cores that are all taken.
         seated = accounts.seated_hosts(demand) if demand.limit_ids else None
         if host_ids is None and seated is None and not shape.whole_host:
             room = self.rooms.best(shape, bool(shape.need.gpus or demand.max_gpus))

@@ -23,5 +23,6 @@ def rehearse(snapshot: Snapshot) -> Placement:
     )
     placement = Placement(snapshot, clocks, demands)
     placement.fill_containers()
+    placement.keep_whole_hosts()
     placement.fill_hosts()
     return placement

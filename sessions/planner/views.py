@@ -68,6 +68,7 @@ class SessionView(NamedTuple):
     ended: bool = False
     max_millicores: int | None = None
     inside: int | None = None  # The session of the reservation that holds all its grants.
+    inside_over: bool = False
 
 
 class PoolView(NamedTuple):

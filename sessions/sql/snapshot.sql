@@ -13,7 +13,7 @@ WITH demand AS MATERIALIZED (
     SELECT id, session_id, waiting, xmin AS writer, ctid AS place
     FROM farm_sessions_demand WHERE waiting > 0 OR granted > 0
 ), session AS MATERIALIZED (
-    SELECT id, status, paused, xmin AS writer, ctid AS place
+    SELECT id, status, paused, inside_id, xmin AS writer, ctid AS place
     FROM farm_sessions_session WHERE id = ANY (ARRAY(SELECT session_id FROM demand))
 ), work AS MATERIALIZED (
     SELECT EXISTS (
@@ -27,7 +27,9 @@ SELECT
     (SELECT string_agg(concat(id, '/', ARRAY(
         SELECT limit_id FROM farm_sessions_demand_limits WHERE demand_id = demand.id
     ), '/', writer, place), ' ') FROM demand),
-    (SELECT string_agg(concat(id, '//', writer, place), ' ') FROM session),
+    (SELECT string_agg(concat(id, '/', CASE WHEN inside_id IS NOT NULL THEN (
+        SELECT 'over' FROM farm_sessions_session WHERE id = session.inside_id AND status <> 'running'
+    ) END, '/', writer, place), ' ') FROM session),
     CASE WHEN waits THEN (
         SELECT string_agg(concat(host.id, '/', CASE
             WHEN presence.connection IS NULL OR presence.seen_at

@@ -1,0 +1,128 @@
+"""`farm reserve`: make, list and cancel reservations."""
+
+import time
+from typing import Annotated
+
+import typer
+
+from farmsite.cli.connection import JsonOption, connect
+from farmsite.cli.errors import CliError
+from farmsite.cli.terminal import note, print_json, print_table, say
+from farmsite.cli.wrangling import ReasonOption
+from farmsite.client import Client, Resource
+from sessions.units import format_size
+
+LIVE = ["received", "waiting", "assigned"]
+# Long enough for the scheduler to assign it or say why not.
+FIRST_ANSWER_WITHIN = 3
+
+app = typer.Typer()
+reserve = typer.Typer()
+app.add_typer(reserve, name="reserve")
+
+
+@reserve.callback(invoke_without_command=True)
+def make(
+    context: typer.Context,
+    cores: Annotated[str | None, typer.Option(help="Fractions allowed; by default 1.")] = None,
+    memory: Annotated[str | None, typer.Option(help="Like 16G; by default 256M a core.")] = None,
+    gpus: Annotated[int | None, typer.Option(help="How many GPUs.")] = None,
+    whole_host: Annotated[bool, typer.Option("--whole-host", help="All of one host.")] = False,
+    host: Annotated[str | None, typer.Option(help="Only on this host.")] = None,
+    tags: Annotated[str | None, typer.Option(help="Only on a host with these: a,b.")] = None,
+    slice_memory: Annotated[str | None, typer.Option(help="Cut it into such slices.")] = None,
+    duration: Annotated[str | None, typer.Option(help="Give it back after, like 8h.")] = None,
+    pool: Annotated[str | None, typer.Option(help="The pool that it counts in.")] = None,
+    name: Annotated[str | None, typer.Option(help="Shown in lists.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Return only once assigned.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Keep room on a host for yourself, and print the reservation's id."""
+    if context.invoked_subcommand:
+        return
+    asked = {
+        key: value
+        for key, value in context.params.items()
+        if value is not None and key not in ("wait", "as_json")
+    }
+    with connect() as farm:
+        reservation = farm.request("POST", "reservations/", asked)
+        if not as_json:
+            say(str(reservation["id"]))
+        reservation = _follow(farm, reservation, until_assigned=wait)
+    if as_json:
+        print_json(reservation)
+    if reservation["state"] == "completed":
+        raise CliError(_standing(reservation))
+    note(_standing(reservation))
+
+
+@reserve.command("list")
+def list_reservations(
+    everything: Annotated[bool, typer.Option("--all", "-a", help="Completed ones too.")] = False,
+    user: Annotated[str | None, typer.Option("--user", "-u", help="Only this user's.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List reservations, newest first."""
+    with connect() as farm:
+        found = list(farm.each("reservations/", user=user, state=None if everything else LIVE))
+    if as_json:
+        print_json(found)
+    elif found:
+        headings = ["ID", "Name", "User", "State", "Host", "Size", "Slices", "Reason"]
+        print_table(headings, map(_row, found))
+    else:
+        note("No reservations.")
+
+
+@reserve.command()
+def cancel(
+    reservation: Annotated[int, typer.Argument(min=1, help="A reservation's id.")],
+    reason: ReasonOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Give a reservation back. Whatever runs inside is stopped."""
+    with connect() as farm:
+        cancelled = farm.request("POST", f"reservations/{reservation}/cancel/", {"reason": reason})
+    if as_json:
+        print_json(cancelled)
+    else:
+        say(_standing(cancelled))
+
+
+def _follow(farm: Client, reservation: Resource, *, until_assigned: bool) -> Resource:
+    deadline, told = time.monotonic() + FIRST_ANSWER_WITHIN, ""
+    while reservation["state"] in ("received", "waiting"):
+        waiting = reservation["state"] == "waiting"
+        if not until_assigned and (waiting or time.monotonic() > deadline):
+            break
+        if waiting and told != (told := _standing(reservation)):
+            note(told)
+        time.sleep(1 if waiting else 0.1)
+        reservation = farm.get(f"reservations/{reservation['id']}/")
+    return reservation
+
+
+def _standing(reservation: Resource) -> str:
+    subject = f"Reservation {reservation['id']}"
+    if reservation["state"] == "assigned":
+        return f"{subject} holds {_size(reservation)} on {reservation['host']}."
+    state = "refused" if reservation["refused"] else reservation["state"]
+    return f"{subject} is {state}. {reservation['reason']}".strip()
+
+
+def _size(reservation: Resource) -> str:
+    if reservation["whole_host"] and not reservation["assigned_at"]:
+        return "a whole host"
+    cores = reservation["cores"]
+    return f"{cores:g} core{'' if cores == 1 else 's'} and {format_size(reservation['memory'])}"
+
+
+def _row(reservation: Resource) -> list[object]:
+    slices = reservation["slices"]
+    return [
+        *(reservation[key] or "" for key in ("id", "name", "user", "state", "host")),
+        _size(reservation),
+        f"{slices['in_use']}/{slices['total']}" if slices else "",
+        reservation["reason"],
+    ]
