@@ -12,12 +12,13 @@ from reservations.lifecycle import close_reservation
 from reservations.models import Reservation, Slice, slice_size
 from reservations.partitions.lending import remove_finished_partitions
 from reservations.queries import check_sql, containers_sql, sql
+from reservations.remarks import reservation_remarks
 from sessions.bus import notify
 from sessions.events import record_event
 from sessions.ledger import lock_free_sessions
 from sessions.models import Cause, Grant
 from sessions.planner.views import ContainerView, Size
-from sessions.providers import Ended, Granted, Provider
+from sessions.providers import Ended, Granted, Provider, Remark
 from sessions.queries import int_array
 
 
@@ -70,6 +71,9 @@ class ReservationProvider(Provider):
                 session_id=reservation.pk,
                 host_id=lost.host_id,
             )
+
+    def remarks(self, refused_since: datetime) -> dict[int, Remark]:
+        return reservation_remarks(refused_since)
 
     def describe(self, demand_id: int, unit: int) -> str:
         return f"reservation {Reservation.objects.get(demand=demand_id).pk}"
