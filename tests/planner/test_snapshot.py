@@ -28,7 +28,7 @@ def booked():
 
 def test_every_change_is_seen_and_unchanged_rows_are_not_read(waiting, django_assert_num_queries):
     assert booked() == 4
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(3):  # The locks, the outline and the reservations.
         assert booked() == 4
     for cores in (3, 2):
         Host.objects.update(millicores=cores * 1000)
