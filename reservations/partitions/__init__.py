@@ -1,0 +1,1 @@
+"""Render partitions: reservations on a named host that serve one session, or one demand of it."""
