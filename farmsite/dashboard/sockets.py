@@ -30,11 +30,11 @@ async def rm_state(scope: Any, receive: Any, send: Any) -> None:
     """Another site's page can make a browser send its cookie, but never a bearer token."""
     consumer = RMStateConsumer.as_asgi()
     if bearer_secret(scope) is None:
-        consumer = SameOrigin(SessionMiddlewareStack(consumer))  # type: ignore[assignment]
+        consumer = SameOrigin(SessionMiddlewareStack(consumer))
     await consumer(scope, receive, send)
 
 
 websocket_urlpatterns = [
     path("ws/rm-state/", rm_state),  # type: ignore[arg-type]
-    path("ws/dashboard/", SameOrigin(SessionMiddlewareStack(DashboardConsumer.as_asgi()))),  # type: ignore[call-overload]
+    path("ws/dashboard/", SameOrigin(SessionMiddlewareStack(DashboardConsumer.as_asgi()))),  # type: ignore[arg-type]
 ]
