@@ -1,6 +1,7 @@
 """Presents layers to the ledger as demands, and their frames as units."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 from django.db.models import Max
 
@@ -10,6 +11,7 @@ from layers.launches import frame_launches
 from layers.models import Frame, FrameState
 from layers.progress import Progress
 from layers.queries import check_sql, frames_sql, progress_sql
+from layers.suspicions import act_on_suspicions, note_attempts
 from layers.verdicts import Lesson, Standing, judge, needs_largest_host
 from sessions.models import Host
 from sessions.protocol import Launch
@@ -24,6 +26,9 @@ class LayerProvider(Provider):
         progress = Progress()
         progress.recheck(progress_sql.take_rechecks())
         progress.settle()
+
+    def sweep(self, now: datetime) -> None:
+        act_on_suspicions(now)
 
     def queue_heads(self, demand_ids: Sequence[int]) -> dict[int, QueueHead]:
         rows = frames_sql.queue_heads(layers=int_array(demand_ids))
@@ -67,6 +72,7 @@ class LayerProvider(Provider):
         if learnt := [lesson for lesson in lessons.values() if lesson]:
             frames_sql.learn(rows=json_rows(learnt))
         progress.settle()
+        note_attempts(grants, {g.demand_id for g in grants if before[g.unit].layer_suspects_hosts})
         if drivers := [grant for grant in grants if before[grant.unit].is_driver]:
             drivers_ended(drivers)
 

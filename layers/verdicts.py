@@ -22,6 +22,7 @@ class Standing(NamedTuple):
     layer_peak_memory: int
     memory_optimizer: bool
     is_driver: bool
+    layer_suspects_hosts: bool
 
 
 @dataclass

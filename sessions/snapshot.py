@@ -159,12 +159,12 @@ def _host(row: Row, presence: str) -> HostView:
 def _demand(row: Row, limit_ids: str) -> DemandView:
     demand_id, session_id, kind, waiting, granted, used, threadable = row[:7]
     max_millicores, max_gpus, dispatch_order, start_after, tags, preferred, excluded = row[7:14]
-    named_host, whole_host, lent, driver, resource_type = row[14:19]
+    named_host, whole_host, lent, driver, resource_type, shunned = row[14:20]
     return DemandView(
         id=demand_id,
         session_id=session_id,
         shape=Shape(
-            Size(*row[19:]),
+            Size(*row[20:]),
             tag_clauses(tags),
             _folded(*excluded),
             named_host.casefold(),
@@ -184,6 +184,7 @@ def _demand(row: Row, limit_ids: str) -> DemandView:
         start_after=start_after,
         resource_type=resource_type,
         driver=driver,
+        shunned_hosts=_folded(*shunned),
     )
 
 

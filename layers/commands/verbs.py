@@ -11,6 +11,7 @@ from layers.commands.targets import (
     CHANGEABLE,
     changeable_frames,
     droppable_dependencies,
+    layers_of,
     selected_frames,
 )
 from layers.dependencies.links import unlink
@@ -19,6 +20,7 @@ from layers.models import Command, Frame, Job
 from layers.progress import Progress
 from layers.queries import frames_sql
 from layers.selection import among
+from layers.suspicions import forget_suspicions
 from sessions.access.actors import Actor
 from sessions.access.errors import Conflict
 from sessions.ledger import stop_grants
@@ -67,6 +69,7 @@ def kill(job: Job, diagnostic: str, progress: Progress) -> int:
 def _retry(command: Command, job: Job, progress: Progress, enqueue: Callable[[int], None]) -> int:
     if job.state == Job.State.KILLED:
         _set_state(job, Job.State.ACTIVE, progress)
+    forget_suspicions(layer.pk for layer in layers_of(command))
     frames = selected_frames(command)
     if command.arguments.get("dependants"):
         reached = downstream_of(job.pk, set(frames.values_list("pk", flat=True)))

@@ -1,5 +1,16 @@
 from layers.models.commands import Command
 from layers.models.dependencies import Dependency, Edge, Recheck
 from layers.models.jobs import Frame, FrameState, Job, Layer
+from layers.models.suspicions import Suspicion
 
-__all__ = ["Command", "Dependency", "Edge", "Frame", "FrameState", "Job", "Layer", "Recheck"]
+__all__ = [
+    "Command",
+    "Dependency",
+    "Edge",
+    "Frame",
+    "FrameState",
+    "Job",
+    "Layer",
+    "Recheck",
+    "Suspicion",
+]

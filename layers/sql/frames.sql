@@ -23,7 +23,8 @@ WHERE f.id = started.id
 
 -- name: standings
 SELECT f.id, f.state, f.retries_used, f.memory_retries_used, job.max_retries, job.auto_eat,
-       layer.peak_memory, layer.memory_optimizer, layer.name = %(driver)s
+       layer.peak_memory, layer.memory_optimizer, layer.name = %(driver)s,
+       (SELECT shunned_hosts <> '{}' FROM farm_sessions_demand WHERE id = layer.id)
 FROM layers_frame f
 JOIN layers_layer layer ON layer.id = f.layer_id
 JOIN layers_job job ON job.id = layer.job_id

@@ -133,7 +133,7 @@ class Placement:
                 # Room won by preemption would go back to its victims during a locality wait.
                 room = self._find(demand, None)
         else:
-            room = self._find(demand, None)
+            room = self._find_unshunned(demand) or self._find(demand, None)
         if room is None:
             may_hold = is_owed or self.locality.allows_any_host(demand)
             return may_hold and self._hold(demand, is_owed)
@@ -171,6 +171,14 @@ class Placement:
             return next((room for room in whole if room and allowed(room)), None)
         return self.rooms.best_among(
             shape, (seated if host_ids is None else host_ids) or (), allowed
+        )
+
+    def _find_unshunned(self, demand: DemandView) -> Room | None:
+        if not demand.shunned_hosts:
+            return None
+        excluded = demand.shape.excluded_hosts | demand.shunned_hosts
+        return self._find(
+            demand._replace(shape=demand.shape._replace(excluded_hosts=excluded)), None
         )
 
     def _hold(self, demand: DemandView, is_owed: bool) -> bool:

@@ -53,6 +53,7 @@ class DemandView(NamedTuple):
     start_after: float | None = None
     resource_type: str = ""
     driver: bool = False  # Runs only in a slice of one of the farm's driver reservations.
+    shunned_hosts: frozenset[str] = frozenset()  # They have failed it: tried last.
 
 
 class SessionView(NamedTuple):
