@@ -8,7 +8,7 @@ def test_victims_get_sigterm_then_sigkill_and_run_again_for_free(new_farm, tmp_p
         f"until [ -e {tmp_path}/go ]; do sleep 0.1; done"
     )
     hog = farm.submit(
-        {"name": "hog", "command": ["sh", "-c", stubborn], "frames": "1-2", "max_retries": 0}
+        {"name": "hog", "command": ["sh", "-c", stubborn], "frames": "1-2"}, max_retries=0
     )
     farm.wait_for(lambda: len(list(tmp_path.glob("up*"))) == 2)
     starved = farm.submit({"name": "comp", "command": ["true"]}, pool="comp")
