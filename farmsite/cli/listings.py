@@ -127,7 +127,7 @@ def logs(
             raise CliError(f"{label} has not run, so it has no log. --follow waits for it.")
         if frame is None:
             note(f"The log of {label} ({chosen['state']}):")
-        _print_log(farm.log(chosen["id"], attempt=attempt, follow=follow))
+        print_log(farm.log(chosen["id"], attempt=attempt, follow=follow))
 
 
 @app.command()
@@ -186,7 +186,7 @@ def _choose_frame(farm: Client, scope: Resource, number: int | None) -> Resource
     return found[0]
 
 
-def _print_log(pieces: Iterator[bytes]) -> None:
+def print_log(pieces: Iterator[bytes]) -> None:
     """A terminal gets text that cannot drive it; a file or a pipe gets the very bytes."""
     if sys.stdout.isatty():
         for text in codecs.iterdecode(pieces, "utf-8", errors="replace"):

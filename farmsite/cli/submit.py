@@ -98,12 +98,12 @@ def submit(
         priority=priority,
         max_retries=max_retries,
         paused=paused or None,
-        workdir=workdir and _absolute(workdir, Path.cwd()),
+        workdir=workdir and absolute_workdir(workdir, Path.cwd()),
         show=show,
         shot=shot,
     )
     if env and isinstance(inherited := document.get("env") or {}, dict):
-        document["env"] = inherited | dict(map(_variable, env))
+        document["env"] = inherited | dict(map(parse_variable, env))
     _send(document, wait=wait, dry_run=dry_run, as_json=as_json)
 
 
@@ -127,7 +127,7 @@ def _given(**settings: Any) -> Resource:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _variable(assignment: str) -> tuple[str, str]:
+def parse_variable(assignment: str) -> tuple[str, str]:
     name, equals, value = assignment.partition("=")
     if not equals:
         raise CliError(f"--env takes NAME=VALUE, not {assignment!r}.")
@@ -153,11 +153,11 @@ def _job_of_file(name: str) -> Resource:
         raise CliError(f"{name}: {error}") from None
     workdir = document.get("workdir") or "."
     if isinstance(workdir, str):
-        document["workdir"] = _absolute(workdir, Path(name).absolute().parent)
+        document["workdir"] = absolute_workdir(workdir, Path(name).absolute().parent)
     return document
 
 
-def _absolute(workdir: str, base: Path) -> str:
+def absolute_workdir(workdir: str, base: Path) -> str:
     """A path that is absolute on any system is left for the host to read."""
     if PurePosixPath(workdir).is_absolute() or PureWindowsPath(workdir).is_absolute():
         return workdir

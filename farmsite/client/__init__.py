@@ -11,16 +11,26 @@ from __future__ import annotations
 
 import json
 import os
+import queue
+import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 if TYPE_CHECKING:
     import http.client  # Loaded on first use: with ssl, it would slow a DCC's start.
 
-__all__ = ["ApiError", "Client", "CommandFailed", "FarmError", "Unreachable", "WaitTimeout"]
+__all__ = [
+    "ApiError",
+    "Client",
+    "CommandFailed",
+    "DriverSession",
+    "FarmError",
+    "Unreachable",
+    "WaitTimeout",
+]
 
 Resource = dict[str, Any]
 
@@ -215,6 +225,14 @@ class Client:
                     follow = False  # If it has not run by the next read, it never will.
                 time.sleep(0.3)
 
+    def session(self, name: str, *, outage: float = 600, **settings: Any) -> DriverSession:
+        """Open a driver session, for a `with` block. It takes the settings that the route does.
+
+        The server may be away for `outage` seconds at a time.
+        """
+        opened = self.request("POST", "sessions/", {"name": name, **settings})
+        return DriverSession(self, opened["id"], outage)
+
     def _poll(self, path: str, timeout: float | None, outage: float) -> Iterator[Resource]:
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         pause = 0.05
@@ -242,6 +260,7 @@ class Client:
         body: Any = None,
         idempotency_key: str | None = None,
         retry_for: float | None = None,
+        repeatable: bool = False,
     ) -> _Reply:
         import http.client
 
@@ -250,7 +269,7 @@ class Client:
             headers["Idempotency-Key"] = idempotency_key
         data = None if body is None else json.dumps(body, default=os.fspath).encode()
         target = f"{self._address.path}/api/v1/{path.lstrip('/')}"
-        repeatable = method == "GET" or bool(idempotency_key)
+        repeatable = repeatable or method == "GET" or bool(idempotency_key)
         deadline, pause = None, 0.1
         while True:
             sent = False
@@ -295,6 +314,101 @@ class Client:
             return json.loads(reply.body) if reply.body else None
         except ValueError:
             raise FarmError(f"{self.url} did not answer with JSON. Is it a farm?") from None
+
+
+class DriverSession:
+    """Made by `Client.session`. A thread heartbeats, and keeps `grants` current, until it ends.
+
+    Leaving its `with` block ends it: successful, failed on an exception, killed on Ctrl-C.
+    """
+
+    def __init__(self, farm: Client, session_id: int, outage: float) -> None:
+        self.id = session_id
+        self.grants: list[Resource] = []
+        self._farm = farm
+        self._path = f"sessions/{session_id}/"
+        self._outage = outage
+        self._news: queue.Queue[Resource | FarmError] = queue.Queue()
+        self._ended = threading.Event()
+        threading.Thread(target=self._heartbeat, name="farm heartbeat", daemon=True).start()
+
+    def __enter__(self) -> DriverSession:
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        if error is None:
+            self.end()
+        else:
+            with suppress(FarmError):  # It will time out, and the first error says more.
+                self.end("failed" if isinstance(error, Exception) else "killed")
+
+    def request(self, id: int, **shape: Any) -> Resource:
+        """Ask for one grant, with the route's keys: `cores`, `memory`, `hosts`, `command`..."""
+        return self.request_many([{"id": id, **shape}])[0]
+
+    def request_many(self, requests: Iterable[Mapping[str, Any]]) -> list[Resource]:
+        """Up to 1,000 at once: all are accepted, or none."""
+        return self._post(f"{self._path}requests/", {"requests": list(requests)})["results"]
+
+    def release(self, *ids: int) -> None:
+        self._post(f"{self._path}release/", {"ids": ids})
+
+    def launch(self, grant: int, command: str | list[str], **options: Any) -> Resource:
+        """Start a command in a held grant. Takes `env` and `workdir`."""
+        return self._post(f"grants/{grant}/launch/", {"command": command, **options})
+
+    def next_event(self, timeout: float | None = None) -> Resource:
+        """The oldest event not yet taken. Its `kind` is granted, revoked or finished."""
+        try:
+            news = self._news.get(timeout=timeout)
+        except queue.Empty:
+            raise WaitTimeout(f"Session {self.id} had no event in {timeout:g} s.") from None
+        if isinstance(news, FarmError):
+            self._news.put(news)  # Nothing can follow it.
+            raise news
+        return news
+
+    def log(self, grant: int, *, follow: bool = False) -> Iterator[bytes]:
+        """A grant's log in pieces. With `follow`, goes on until the grant ends."""
+        offset, pause = 0, 0.02
+        while True:
+            path = f"grants/{grant}/log/?offset={offset}"
+            reply = self._farm._send("GET", path, retry_for=self._outage)
+            offset = int(reply.headers["X-Log-Offset"])
+            if reply.body:
+                yield reply.body
+            if not follow or reply.headers["X-Log-Complete"] == "true":
+                return
+            time.sleep(pause := min(pause * 1.5, 0.3))
+
+    def end(self, status: str = "successful") -> None:
+        """Give everything back. Ending a session that is over changes nothing."""
+        if self._ended.is_set():
+            return
+        self._ended.set()
+        self.grants = []
+        try:
+            self._farm._send("POST", f"{self._path}end/", {"status": status}, repeatable=True)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+
+    def _post(self, path: str, body: Resource) -> Any:
+        reply = self._farm._send("POST", path, body, retry_for=self._outage, repeatable=True)
+        return self._farm._json(reply)
+
+    def _heartbeat(self) -> None:
+        beat = {"cursor": 0, "wait": min(30, self._farm.timeout / 2)}
+        try:
+            while True:
+                news = self._post(f"{self._path}heartbeat/", beat)
+                if self._ended.is_set():
+                    raise FarmError(f"Session {self.id} has ended.")
+                self.grants, beat["cursor"] = news["grants"], news["cursor"]
+                for event in news["events"]:
+                    self._news.put(event)
+        except FarmError as error:
+            self._news.put(error)
 
 
 def _with_query(path: str, query: Mapping[str, Any] | None) -> str:

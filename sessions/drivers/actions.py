@@ -34,7 +34,9 @@ def open_session(settings: Data, *, actor: Actor) -> Session:
     if (reservation := fields.pop("reservation")) is not None:
         fields["inside"] = find_reservation(reservation, user.pk)
     session = Session.objects.create(kind=Session.Kind.DRIVER, user=user, pool=pool, **fields)
-    DriverSession.objects.create(session=session, address=actor.address, **own)
+    DriverSession.objects.create(
+        session=session, address=actor.address, heard_at=session.started_at, **own
+    )
     actor.record("open", session)
     notify(sessions=[session.pk])
     return session
