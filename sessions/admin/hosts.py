@@ -62,7 +62,7 @@ class HostAdmin(SettingsAdmin):
         bulk_action("release", "Release names to new agents", actions.release_host_name),
     ]
 
-    def view_on_site(self, host: Host) -> str:  # type: ignore[override]
+    def view_on_site(self, host: Host) -> str:
         return f"{reverse('dashboard:hosts')}?{urlencode({'q': host.name})}"
 
     def cores_booked(self, host: Host) -> str:
