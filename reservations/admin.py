@@ -29,7 +29,17 @@ class ReservationAdmin(ReadOnlyAdmin):
     list_filter = ["state", "purpose", "refused"]
     list_select_related = ["session__user", "demand", "grant__host"]
     search_fields = ["session__name", "session__user__username"]
-    fields = ["session", *list_display[2:], "refused", "grant", "duration", "expires_at"]
+    fields = [
+        "session",
+        "user",
+        "purpose",
+        "state",
+        "reason",
+        "host",
+        "size",
+        "slices",
+        "expires_at",
+    ]
     actions = [bulk_action("cancel", "Cancel reservations", cancel_reservation)]
 
     def user(self, reservation: Reservation) -> User:
