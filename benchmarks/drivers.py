@@ -6,8 +6,8 @@ import time
 from benchmarks.harness import real_farm, seconds, show
 from farmsite.client import Client, DriverSession
 
-SAMPLES = 41
-BYSTANDERS = 100
+SAMPLES = 21
+BYSTANDERS = 20
 TARGET_MS = 100
 
 

@@ -52,7 +52,7 @@ def run(
         "env": dict(map(parse_variable, env or [])),
     }
     name = " ".join(printable(shlex.join(command)).split())[:100]
-    settings = {"pool": pool, "priority": priority, "reservation": reservation}
+    settings: Resource = {"pool": pool, "priority": priority, "reservation": reservation}
     for number in signal.valid_signals():
         ends_us = getattr(number, "name", "") in ("SIGINT", "SIGTERM", "SIGHUP")
         if ends_us and (number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN):
