@@ -31,14 +31,13 @@ def test_a_job_is_resumed_followed_and_killed(farm, signed_in, tmp_path):
     assert "wrong camera" in [entry["reason"] for entry in farm.list("audit/")]
 
 
-def test_a_lost_connection_is_loud_and_heals(farm, signed_in):
-    page, sockets = signed_in, []
-    page.route_web_socket(
-        "**/ws/dashboard/", lambda ws: sockets.append((ws, ws.connect_to_server()))
-    )
-    page.goto(f"{farm.url}/hosts/")
+def test_a_lost_connection_is_loud_and_heals(new_farm, page):
+    farm = new_farm(agent=False)
+    page.goto(farm.sign_in_url())
     expect(page.locator("#connection")).to_have_text("live")
-    sockets[0][0].close()
+    farm.stop()
     expect(page.locator("#stale")).to_be_visible()
+    farm.start()
+    farm.submit({"name": "a", "command": "true"}, name="after the outage")
+    expect(page.get_by_role("link", name="after the outage")).to_be_visible()
     expect(page.locator("#stale")).to_be_hidden()
-    assert len(sockets) == 2
