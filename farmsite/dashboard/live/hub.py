@@ -12,10 +12,10 @@ from typing import Any
 from channels.db import DatabaseSyncToAsync
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
-from sessions.bus import listener
 
 from farmsite.dashboard.live.pages import Interests, Rendered, page_at
 from sessions.access.actors import Actor
+from sessions.bus import listener
 
 logger = logging.getLogger(__name__)
 
