@@ -49,11 +49,6 @@ def test_one_pool_takes_its_share_from_another(farm, page):
     expect_grants(page, first, 8, 0, 0)
     expect(page.get_by_role("link", name="<b>sh010</b> lighting")).to_be_visible()
 
-    second = farm.submit(STUBBORN, name="sh020 comp", pool="comp")
-    expect_grants(page, first, 2, 0, 6)
-    expect_grants(page, second, 0, 0, 0)
-    expect_pool(page, comp, "6", "0", "12", "\N{EN DASH}")
-
     # A host acknowledges in milliseconds. Holding its word back keeps the additions on show.
     farm.sql("""
         CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
@@ -61,6 +56,11 @@ def test_one_pool_takes_its_share_from_another(farm, page):
         CREATE TRIGGER hold BEFORE INSERT ON farm_sessions_report
             FOR EACH ROW WHEN (NEW.kind <> 'ended') EXECUTE FUNCTION hold()
     """)
+    second = farm.submit(STUBBORN, name="sh020 comp", pool="comp")
+    expect_grants(page, first, 2, 0, 6)
+    expect_grants(page, second, 0, 0, 0)
+    expect_pool(page, comp, "6", "0", "12", "\N{EN DASH}")
+
     expect_grants(page, second, 0, 6, 0)
     expect_grants(page, first, 2, 0, 0)
     farm.sql("DROP FUNCTION hold CASCADE; UPDATE farm_sessions_report SET set_aside_until = NULL")
