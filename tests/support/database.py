@@ -16,7 +16,9 @@ CACHE = ROOT / ".pytest_cache" / "farmsite"
 
 
 def clean_environment():
-    return {k: v for k, v in os.environ.items() if k not in ("FARM_HOME", "DJANGO_SETTINGS_MODULE")}
+    # Without cached bytecode, each of a farm's processes would compile the project again.
+    dropped = ("FARM_HOME", "DJANGO_SETTINGS_MODULE", "PYTHONDONTWRITEBYTECODE")
+    return {name: value for name, value in os.environ.items() if name not in dropped}
 
 
 def seed_database(home):
