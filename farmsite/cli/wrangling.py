@@ -15,6 +15,7 @@ from farmsite.cli.connection import (
     find_layer,
     split_commas,
 )
+from farmsite.cli.errors import CliError
 from farmsite.cli.terminal import plural, print_json, say
 from farmsite.client import Resource
 
@@ -70,6 +71,32 @@ def retry(
     """Run frames again; by default the dead ones."""
     options = {"reason": reason, "dry_run": dry_run, "dependants": dependants}
     _change_frames("retry", job, layer, frames, state, as_json, options)
+
+
+@app.command("set")
+def change_settings(
+    job: JobArgument,
+    settings: Annotated[
+        list[str], typer.Argument(help="As in a job file: priority=80, tags=[a,b].")
+    ],
+    layer: LayerOption = None,
+    reason: ReasonOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Change the settings of a job, or of one of its layers."""
+    from layers.jobfile.document import DocumentError, load_document
+
+    if malformed := [setting for setting in settings if "=" not in setting]:
+        raise CliError(f"{malformed[0]!r} is not like KEY=VALUE.")
+    try:
+        changes = load_document("\n".join(one.replace("=", ": ", 1) for one in settings).encode())
+    except DocumentError as error:
+        raise CliError(error) from None
+    with connect() as farm:
+        found = find_job(farm, job)
+        path = f"layers/{find_layer(found, layer)}/" if layer else f"jobs/{found['id']}/"
+        changed = farm.request("PATCH", path, changes | {"reason": reason})
+    _report(changed, f"Job {found['id']}: changed {', '.join(changes)}.", as_json)
 
 
 def _add_frame_command(name: str, verb: Verb, description: str) -> None:

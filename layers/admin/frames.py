@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from layers.admin.commands import Scope, frame_commands
+from layers.admin.operations import depend_action
 from layers.models import Frame, FrameState
 from sessions.access.admin_tools import ReadOnlyAdmin
 
@@ -28,6 +29,10 @@ def _by_layer(ids: list[int]) -> list[Scope]:
     return [(job_id, layer_id, {"ids": each}) for (job_id, layer_id), each in chosen.items()]
 
 
+def _each_frame(ids: list[int]) -> list[tuple[int, int, int]]:
+    return list(Frame.objects.filter(pk__in=ids).values_list("layer__job_id", "layer_id", "pk"))
+
+
 @admin.register(Frame)
 class FrameAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "layer__job", "shown_state", "attempts", "changed_at"]
@@ -36,7 +41,7 @@ class FrameAdmin(ReadOnlyAdmin):
     search_fields = ["layer__name", "layer__job__session__name", "=frames"]
     search_help_text = "A job's name, a layer's name or a frame number."
     sortable_by = []  # Any other order than by id would sort every frame.
-    actions = frame_commands(_by_layer, whole=False)
+    actions = [*frame_commands(_by_layer, whole=False), depend_action(_each_frame)]
 
     def view_on_site(self, frame: Frame) -> str:  # type: ignore[override]
         return f"{reverse('dashboard:job', args=[frame.layer.job_id])}?frame={frame.pk}"

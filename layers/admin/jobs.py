@@ -7,6 +7,7 @@ from django.utils.html import format_html
 
 from layers import actions
 from layers.admin.commands import frame_commands
+from layers.admin.operations import append_action, depend_action
 from layers.jobfile.serializers import JobSettingsSerializer
 from layers.models import Command, Job
 from sessions.access.admin_tools import (
@@ -62,6 +63,8 @@ class JobAdmin(SettingsAdmin):
         bulk_action("resume", "Resume jobs", actions.resume_job),
         bulk_action("kill", "Kill jobs", actions.kill_job),
         *frame_commands(lambda ids: [(job_id, None, {}) for job_id in ids], whole=True),
+        depend_action(lambda ids: [(job_id,) for job_id in ids]),
+        append_action,
     ]
 
     def view_on_site(self, job: Job) -> str:  # type: ignore[override]

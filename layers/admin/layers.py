@@ -7,6 +7,7 @@ from django.utils.html import format_html
 
 from layers import actions
 from layers.admin.commands import Scope, frame_commands
+from layers.admin.operations import depend_action, layer_commands
 from layers.jobfile.serializers import LayerSettingsSerializer
 from layers.models import Layer
 from sessions.access.admin_tools import SettingsAdmin, SettingsForm, WordsField, optional_text
@@ -30,6 +31,7 @@ class LayerForm(SettingsForm):
     timeout_llu = forms.CharField(label="Log silence timeout")
     dispatch_order = forms.IntegerField(help_text="The lowest books first.")
     start_after = optional_text("With a zone, such as 2030-01-31T20:00+01:00.")
+    outputs = WordsField(required=False, help_text="With commas between them.")
     output_check = forms.ChoiceField(choices=Layer.OutputCheck.choices)
 
     def current(self, row: Layer) -> dict[str, Any]:
@@ -45,6 +47,7 @@ class LayerForm(SettingsForm):
             "timeout": format_duration(demand.timeout),
             "timeout_llu": format_duration(demand.timeout_llu),
             "start_after": demand.start_after and demand.start_after.isoformat(),
+            "outputs": row.outputs,
             "output_check": row.output_check,
         }
 
@@ -64,8 +67,12 @@ class LayerAdmin(SettingsAdmin):
     list_filter = ["job__state", "gated"]
     list_select_related = ["job__session"]
     search_fields = ["name", "job__session__name"]
-    readonly_fields = ["job", "range", "chunk", "contents", "command", "outputs"]
-    actions = frame_commands(_whole_layers, whole=True)
+    readonly_fields = ["job", "range", "chunk", "contents", "command"]
+    actions = [
+        *frame_commands(_whole_layers, whole=True),
+        *layer_commands(_whole_layers),
+        depend_action(lambda ids: [scope[:2] for scope in _whole_layers(ids)]),
+    ]
 
     def view_on_site(self, layer: Layer) -> str:  # type: ignore[override]
         return f"{reverse('dashboard:job', args=[layer.job_id])}?layer={layer.pk}"

@@ -70,11 +70,16 @@ class ReasonForm(forms.Form):
 
 
 def bulk_action(
-    name: str, description: str, act: Callable[..., Any], *, targets: Callable[..., Any] = list
+    name: str,
+    description: str,
+    act: Callable[..., Any],
+    *,
+    targets: Callable[..., Any] = list,
+    form_class: type[ReasonForm] = ReasonForm,
 ) -> Callable[..., HttpResponse | None]:
     """States the count and asks why, then calls `act(target, actor=, reason=)` on each target.
 
-    `targets` is given the chosen rows' ids.
+    `targets` is given the chosen rows' ids. Other fields of the form are passed on by name.
     """
 
     def run(
@@ -84,7 +89,7 @@ def bulk_action(
         if len(ids) > MOST_ROWS:
             messages.error(request, f"Choose {MOST_ROWS:,} rows at most. Nothing was changed.")
             return None
-        form = ReasonForm(request.POST if "confirmed" in request.POST else None)
+        form = form_class(request.POST if "confirmed" in request.POST else None)
         if not form.is_valid():
             context = model_admin.admin_site.each_context(request) | {
                 "title": f"{description}: {len(ids):,} chosen",
@@ -97,7 +102,7 @@ def bulk_action(
         actor, refusals, chosen = actor_for(request, "admin"), [], targets(ids)
         for target in chosen:
             try:
-                act(target, actor=actor, reason=form.cleaned_data["reason"])
+                act(target, actor=actor, **form.cleaned_data)
             except APIException as refusal:
                 refusals.append(refusal_text(refusal))
         if len(refusals) < len(chosen):

@@ -57,3 +57,23 @@ def test_a_bulk_action_states_its_count_and_then_queues_a_command(admin_client, 
     admin_client.post("/admin/layers/frame/", chosen | {"confirmed": "1", "reason": "bad"})
     command = Command.objects.get()
     assert (sorted(command.arguments["ids"]), command.reason) == (sorted(ids), "bad")
+
+
+def test_layers_are_appended_linked_and_reordered(admin_client, job):
+    def act(model, row, action, **typed):
+        data = {"action": action, "_selected_action": [row.pk], "confirmed": "1", **typed}
+        return admin_client.post(f"/admin/layers/{model}/", data, follow=True).text
+
+    act("job", job, "append-layer", layer="name: movie\ncommand: encode\nframes: 1-3")
+    movie = job.layers.get(name="movie")
+    act("layer", movie, "add-dependency", layer="comp", type="whole")
+    assert movie.depends.get().on_layer.name == "comp"
+    assert "loop" in act(
+        "frame",
+        Frame.objects.get(layer__name="comp"),
+        "add-dependency",
+        layer="movie",
+        type="whole",
+    )
+    act("layer", movie, "reorder-frames", range="2-3", order="first")
+    assert Command.objects.get().arguments == {"range": "2-3", "order": "first"}

@@ -97,3 +97,11 @@ def test_a_limit_holds_across_agents_and_a_restart_and_gpus_are_not_shared(new_f
     (tmp_path / "go").touch()
     assert farm.wait_for_job(job["id"])["state"] == "succeeded"
     farm.cli("check", check=True)
+
+
+def test_a_job_that_can_never_run_is_fixed_from_the_shell(farm):
+    job = farm.submit({"name": "a", "command": "true", "tags": ["gpu"], "min_memory": "900G"})["id"]
+    assert "gpu" in farm.cli("why", job).stdout
+    assert "Did you mean" in farm.cli("set", job, "priorty=80").stderr
+    farm.cli("set", job, "--layer", "a", "tags=[]", "min_memory=1G", check=True)
+    assert farm.wait_for_job(job)["state"] == "succeeded"
