@@ -1,6 +1,7 @@
 """/healthz: can the farm take jobs?"""
 
 import threading
+from typing import Any
 
 import psycopg
 from django.db import connection
@@ -21,7 +22,7 @@ _one_at_a_time = threading.Lock()
 
 def part_that_is_down() -> str | None:
     # Not through the pool, which waits for a database that is away instead of saying so.
-    parameters = connection.get_connection_params() | {"connect_timeout": 2}
+    parameters: dict[str, Any] = connection.get_connection_params() | {"connect_timeout": 2}
     try:
         with _one_at_a_time, psycopg.connect(**parameters, autocommit=True) as database:
             beating = database.execute(FRESH_HEARTBEAT, [Service.Kind.SCHEDULER.value]).fetchone()

@@ -124,12 +124,12 @@ def add_user(name: str, role: Annotated[RoleName, typer.Option()] = RoleName.art
 
         from sessions.access import users
         from sessions.access.actors import Actor
+        from sessions.access.admin_tools import refusal_text
 
         try:
             user = users.add_user(name, role.value, actor=Actor(user=None, via="server"))
         except APIException as error:
-            detail = error.detail
-            raise CliError(detail["name"][0] if isinstance(detail, dict) else detail) from None
+            raise CliError(refusal_text(error).removeprefix("name: ")) from None
         print(f"Added {user.username} as {role.value}. This link signs them in once, within a day:")
         print(_sign_in_url(user))
 

@@ -43,5 +43,5 @@ class FrameAdmin(ReadOnlyAdmin):
     sortable_by = []  # Any other order than by id would sort every frame.
     actions = [*frame_commands(_by_layer, whole=False), depend_action(_each_frame)]
 
-    def view_on_site(self, frame: Frame) -> str:  # type: ignore[override]
+    def view_on_site(self, frame: Frame) -> str:
         return f"{reverse('dashboard:job', args=[frame.layer.job_id])}?frame={frame.pk}"

@@ -67,7 +67,7 @@ class JobAdmin(SettingsAdmin):
         append_action,
     ]
 
-    def view_on_site(self, job: Job) -> str:  # type: ignore[override]
+    def view_on_site(self, job: Job) -> str:
         return reverse("dashboard:job", args=[job.pk])
 
     def contents(self, job: Job) -> str:

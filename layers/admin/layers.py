@@ -74,7 +74,7 @@ class LayerAdmin(SettingsAdmin):
         depend_action(lambda ids: [scope[:2] for scope in _whole_layers(ids)]),
     ]
 
-    def view_on_site(self, layer: Layer) -> str:  # type: ignore[override]
+    def view_on_site(self, layer: Layer) -> str:
         return f"{reverse('dashboard:job', args=[layer.job_id])}?layer={layer.pk}"
 
     def contents(self, layer: Layer) -> str:

@@ -1,15 +1,12 @@
 import pytest
-from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
+from tests.support.pages import watch_console
 
 
 @pytest.fixture
 def signed_in(farm, page):
-    """The admin's page. A console error, such as a blocked inline style, fails the test."""
-    errors = []
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", lambda error: errors.append(str(error)))
+    """The admin's page. A console error fails the test."""
+    errors = watch_console(page)
     page.goto(farm.sign_in_url())
     yield page
     assert errors == []

@@ -1,0 +1,23 @@
+"""Checks that every page must pass."""
+
+from axe_playwright_python.sync_playwright import Axe
+
+
+def watch_console(page):
+    """Returns the list that the page's errors, such as a blocked inline style, will land in."""
+    errors = []
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    return errors
+
+
+def assert_accessible(page):
+    """No serious axe-core finding, in either theme."""
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        findings = [
+            (scheme, violation["id"], [node["html"][:200] for node in violation["nodes"][:3]])
+            for violation in Axe().run(page).response["violations"]
+            if violation["impact"] in ("serious", "critical")
+        ]
+        assert findings == []
