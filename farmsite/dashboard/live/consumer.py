@@ -7,20 +7,24 @@ The browser sends ``{"watch": URL}``, and ``{"shown": true}`` after each update.
 import asyncio
 import json
 import time
+from contextlib import suppress
 from typing import Any
 
+import orjson
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.contrib import auth
 from django.core.exceptions import SuspiciousOperation
 from django.db import DatabaseError
-from django.http import Http404, HttpRequest
+from django.http import Http404
 
 from farmsite.dashboard.live.hub import Watcher, hub, in_render_thread
 from sessions.access.actors import Actor
+from sessions.access.sockets import signed_in_user
+from sessions.bus import listener
+from sessions.access.sockets import signed_in_user
 
 BEAT = 5.0  # Seconds. The browser takes a few missed beats for a lost connection.
-BEATS_PER_SIGN_IN_CHECK = 4
+CHECK_EVERY = 20.0
 SHOW_WITHIN = 20.0
 LONGEST_MESSAGE = 8192
 
@@ -36,9 +40,12 @@ class DashboardConsumer(AsyncWebsocketConsumer):
         self._outbox: asyncio.Queue[dict[str, Any]] = asyncio.Queue(maxsize=8)
         self._tasks: list[asyncio.Task[None]] = []
         self._closed = False
+        self._check_now = asyncio.Event()
+        stop_listening = listener.subscribe("users", lambda ids: self._check_now.set())
         try:
             await super().__call__(scope, receive, send)
         finally:
+            stop_listening()
             self._stop_watching()
             for task in self._tasks:
                 task.cancel()
@@ -48,19 +55,21 @@ class DashboardConsumer(AsyncWebsocketConsumer):
         await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
-        self._user = await in_render_thread(self._signed_in_user)
+        self._user = await in_render_thread(signed_in_user, self.scope)
         # Accepted first, because a browser cannot read why a handshake was refused.
         await self.accept()
         if not self._user.is_authenticated:
             await self._drop(SIGNED_OUT)
             return
-        self._tasks = [asyncio.create_task(self._write()), asyncio.create_task(self._keep_watch())]
+        self._tasks = [
+            asyncio.create_task(work) for work in (self._write(), self._beat(), self._keep_check())
+        ]
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if self._closed:
             return
         try:
-            match json.loads(text_data) if text_data and len(text_data) <= LONGEST_MESSAGE else 0:
+            match orjson.loads(text_data) if text_data and len(text_data) <= LONGEST_MESSAGE else 0:
                 case {"watch": str(url)}:
                     self._stop_watching()
                     self._watcher = Watcher(url, Actor(self._user, "dashboard"), self._post)
@@ -73,13 +82,6 @@ class DashboardConsumer(AsyncWebsocketConsumer):
                     await self._drop(BAD_MESSAGE)
         except (ValueError, Http404, SuspiciousOperation):
             await self._drop(BAD_MESSAGE)
-
-    def _signed_in_user(self) -> Any:
-        """Read afresh, so that signing out, a new password or a new role reaches open pages."""
-        session = self.scope["session"]
-        request = HttpRequest()
-        request.session = session.__class__(session.session_key)
-        return auth.get_user(request)
 
     async def _post(self, message: dict[str, Any]) -> None:
         """Never waits: the hub serves every browser, and this one's network may be stuck."""
@@ -97,15 +99,20 @@ class DashboardConsumer(AsyncWebsocketConsumer):
         except OSError:  # The browser has gone, and its disconnection is on its way here.
             self._stop_watching()
 
-    async def _keep_watch(self) -> None:
+    async def _beat(self) -> None:
         while True:
-            for _ in range(BEATS_PER_SIGN_IN_CHECK):
-                await asyncio.sleep(BEAT)
-                if self._sent_at and time.monotonic() - self._sent_at > SHOW_WITHIN:
-                    return await self._drop(TOO_SLOW)
-                await self._post({"type": "beat"})
+            await asyncio.sleep(BEAT)
+            if self._sent_at and time.monotonic() - self._sent_at > SHOW_WITHIN:
+                return await self._drop(TOO_SLOW)
+            await self._post({"type": "beat"})
+
+    async def _keep_check(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._check_now.wait(), CHECK_EVERY)
+            self._check_now.clear()
             try:
-                user = await in_render_thread(self._signed_in_user)
+                user = await in_render_thread(signed_in_user, self.scope)
             except DatabaseError:
                 return await self._drop(TRY_AGAIN)
             if not user.is_authenticated:
@@ -114,6 +121,8 @@ class DashboardConsumer(AsyncWebsocketConsumer):
                 return await self._drop(TRY_AGAIN)
 
     async def _drop(self, code: int) -> None:
+        if self._closed:
+            return
         self._closed = True
         self._stop_watching()
         if self._tasks:
