@@ -1,0 +1,18 @@
+# The command of every frame: frame.sh JOB. Marks are appended to one file, so they have one order.
+mark() {
+    read -r now _ </proc/uptime
+    echo "$1 $now $FARM_GRANT_UUID $job $FARM_LAYER $FARM_FRAME $FARM_HOST $$" >>marks
+}
+
+job=$1
+mark start
+if [ -n "$DAEMON" ]; then setsid sleep 900 & fi
+if [ -n "$GATE" ]; then
+    until [ -e "$GATE" ]; do
+        sleep 0.5
+        mark alive
+    done
+else
+    while sleep "$NAP" && [ $((NAPS -= 1)) -gt 0 ]; do mark alive; done
+fi
+mark end

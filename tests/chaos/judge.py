@@ -1,0 +1,186 @@
+"""Holds the frames' own marks against what was submitted and what the farm claims.
+
+It imports nothing of the farm. Each check yields a sentence for each fault that it finds.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+
+from tests.chaos.marks import Run
+
+CLOCK_STEP = 0.02  # The frames' clock counts hundredths of a second.
+
+
+@dataclass
+class Attempt:
+    """The farm's record of a run. An adopted run has one record for all its grants."""
+
+    frame: tuple[str, str, int]
+    cause: str
+    # From when the farm gave up on its host until it adopted the run, if it ever did.
+    unheard: list[tuple[float, float]] = field(default_factory=list)
+
+
+@dataclass
+class Evidence:
+    jobs: list[dict]
+    limits: list[dict]
+    cores: int  # Of each host.
+    runs: dict[str, Run]
+    # The farm's side.
+    states: dict[tuple[str, str, int], str]
+    flagged: set[tuple[str, str, int]]
+    attempts: dict[str, Attempt]
+    check_output: str = ""  # Of a `farm check` that failed.
+    leftovers: list[str] = field(default_factory=list)
+
+    @cached_property
+    def layers(self):
+        return {(job["name"], each["name"]): each for job in self.jobs for each in job["layers"]}
+
+    @cached_property
+    def fenced_jobs(self):
+        return {job["name"] for job in self.jobs if job.get("fence")}
+
+    @cached_property
+    def successes(self):
+        found = defaultdict(list)
+        for uuid, attempt in self.attempts.items():
+            if attempt.cause == "succeeded":
+                found[attempt.frame].append(uuid)
+        return found
+
+    def frames_of(self, job, layer):
+        first, last = map(int, self.layers[job, layer]["frames"].split("-"))
+        return [(job, layer, number) for number in range(first, last + 1)]
+
+    def rendered_at(self, frame):
+        """The line on which the run that the farm accepted reached its end."""
+        runs = [self.runs.get(uuid) for uuid in self.successes[frame]]
+        ends = [run.last for run in runs if run and run.finished and run.frame == frame]
+        return min(ends, default=math.inf)
+
+    def overlaps(self):
+        by_frame = defaultdict(list)
+        for run in self.runs.values():
+            by_frame[run.frame].append(run)
+        return {
+            frame
+            for frame, runs in by_frame.items()
+            if any(a.first < b.last and b.first < a.last for a, b in combinations(runs, 2))
+        }
+
+    def moments(self):
+        """Each run, with all that were running when it began."""
+        running = []
+        for run in sorted(self.runs.values(), key=lambda run: run.first):
+            running = [*(other for other in running if other.last > run.first), run]
+            yield run, running
+
+    def is_excused(self, run, at):
+        """A lost host's unfenced frames do not count towards limits."""
+        attempt = self.attempts.get(run.uuid)
+        if attempt is None or run.frame[0] in self.fenced_jobs:
+            return False
+        return any(lost - CLOCK_STEP <= at <= back + CLOCK_STEP for lost, back in attempt.unheard)
+
+
+def no_frame_lost(evidence):
+    for layer in evidence.layers:
+        for frame in evidence.frames_of(*layer):
+            if (state := evidence.states.get(frame, "missing")) != "succeeded":
+                yield f"{frame} is {state}"
+            elif evidence.rendered_at(frame) == math.inf:
+                yield f"{frame} succeeded by a run that never reached its end"
+
+
+def no_success_twice(evidence):
+    for frame, uuids in evidence.successes.items():
+        if len(uuids) > 1:
+            yield f"{frame} has {len(uuids)} successes"
+
+
+def no_needless_repeat(evidence):
+    """No frame here fails, so only a lost host, a fence or a kill may waste a run."""
+    for run in evidence.runs.values():
+        attempt = evidence.attempts.get(run.uuid)
+        cause = attempt.cause if attempt else "unknown"
+        if run.starts > 1:
+            yield f"{run.frame} was started {run.starts} times under grant {run.uuid}"
+        elif cause not in ("succeeded", "host_lost", "killed"):
+            yield f"{run.frame} ran under grant {run.uuid}, which the farm has as {cause}"
+
+
+def dependencies_respected(evidence):
+    for run in evidence.runs.values():
+        job, layer, number = run.frame
+        for entry in evidence.layers[job, layer].get("depends", ()):
+            target = entry.get("job", job), entry["layer"]
+            by_frame = entry.get("type") == "frame_by_frame"
+            needed = [(*target, number)] if by_frame else evidence.frames_of(*target)
+            if early := [frame for frame in needed if evidence.rendered_at(frame) > run.first]:
+                yield f"{run.frame} began before {early[0]} was rendered"
+
+
+def limits_kept(evidence):
+    limits = {limit["name"]: limit for limit in evidence.limits}
+    for run, running in evidence.moments():
+        for name in evidence.layers[run.frame[:2]].get("limits", ()):
+            holders = [
+                other
+                for other in running
+                if name in evidence.layers[other.frame[:2]].get("limits", ())
+                and not evidence.is_excused(other, run.began_at)
+            ]
+            per = limits[name]["per"]
+            used = len({other.host if per == "host" else other.uuid for other in holders})
+            if used > limits[name]["maximum"]:
+                yield f"{used} {per}s held {name} at line {run.first} of the marks"
+
+
+def hosts_not_overbooked(evidence):
+    for run, running in evidence.moments():
+        layers = [evidence.layers[other.frame[:2]] for other in running if other.host == run.host]
+        if (used := sum(layer.get("min_cores", 1) for layer in layers)) > evidence.cores:
+            yield f"{run.host} ran frames of {used} cores at line {run.first} of the marks"
+
+
+def overlaps_flagged(evidence):
+    for frame in sorted(evidence.overlaps() - evidence.flagged):
+        yield f"{frame} ran twice at once, and is not flagged"
+
+
+def no_overlap_under_fence(evidence):
+    for frame in sorted(evidence.overlaps()):
+        if frame[0] in evidence.fenced_jobs:
+            yield f"{frame} ran twice at once under a fence"
+
+
+def no_process_left(evidence):
+    yield from evidence.leftovers
+
+
+def ledger_clean(evidence):
+    yield from evidence.check_output.splitlines()
+
+
+CHECKS = (
+    no_frame_lost,
+    no_success_twice,
+    no_needless_repeat,
+    dependencies_respected,
+    limits_kept,
+    hosts_not_overbooked,
+    overlaps_flagged,
+    no_overlap_under_fence,
+    no_process_left,
+    ledger_clean,
+)
+
+
+def judge(evidence):
+    """The findings of each check that failed, by its name."""
+    return {check.__name__: found for check in CHECKS if (found := list(check(evidence)))}

@@ -1,0 +1,258 @@
+"""A chaos run: acts that each lose one host, disturb the others and then strike the server.
+
+The seed fixes the jobs and the faults, but not the moment at which each lands.
+"""
+
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass
+from http.client import HTTPException
+from random import Random
+
+import psutil
+
+from tests.chaos import workload
+from tests.chaos.claims import count_events, read_claims
+from tests.chaos.faults import HOST_FAULTS, SERVER_ROLES, Rig, processes_in
+from tests.chaos.judge import Evidence, judge
+from tests.chaos.marks import Marks
+from tests.support.farm import Farm
+
+PATIENCE = 150  # Seconds that the farm gets for any one step.
+CORES = 12
+KILLS = [("kill", role) for role in SERVER_ROLES]
+FREEZES = [("freeze", role) for role in SERVER_ROLES]
+
+
+@dataclass(frozen=True)
+class Size:
+    hosts: int
+    host_timeout: int
+    acts: int
+    host_faults: int  # Brief ones in each act, beside the long one.
+    server_faults: int  # In each act.
+    server_deck: list
+    frames_per_fault: int
+
+
+SHORT = Size(3, 4, 1, 4, 4, KILLS, 40)
+LONG = Size(4, 6, 10, 6, 3, [*KILLS, *FREEZES, ("kill", "everything")], 100)
+
+
+def _deal(random, cards):
+    """In random order, but each once before any comes again."""
+    while True:
+        yield from random.sample(cards, len(cards))
+
+
+class Chaos:
+    def __init__(self, folder, seed, size, say=print):
+        self.size, self.say = size, say
+        self.random = Random(seed)
+        timeout = {"FARM_HOST_TIMEOUT": str(size.host_timeout)}
+        self.farm = Farm(folder.resolve(), env=timeout, agent=False)
+        self.hosts = [f"host-{number}" for number in range(size.hosts)]
+        self.rig = Rig(self.farm, self.hosts, CORES)
+        self.work = self.farm.folder / "work"
+        self.work.mkdir()
+        self.marks = Marks(self.work / "marks")
+        self.marks.path.touch()
+        self.jobs, self.stored, self.faults = [], {}, Counter()
+        self._shots = 0
+        self._losses = _deal(self.random, HOST_FAULTS)
+        self._host_faults = _deal(self.random, HOST_FAULTS)
+        self._server_faults = _deal(self.random, size.server_deck)
+        self._mends = {}  # By victim: when, and how.
+        self._user = ThreadPoolExecutor(1)  # Its requests race with the faults.
+        self._requests = []
+        self._is_over = False
+        self._began = time.monotonic()
+
+    def run(self):
+        """Returns the judge's findings and the run's figures."""
+        try:
+            self.farm.start()
+            for host in self.hosts:
+                self.rig.start_agent(host)
+            for limit in workload.LIMITS:
+                self.farm.post("limits/", limit)
+            self._wait("the hosts to connect", self._hosts_are_up)
+            for act in range(self.size.acts):
+                self._act(act)
+            return self._conclude()
+        finally:
+            self._is_over = True
+            self.rig.close()
+            self._user.shutdown(cancel_futures=True)
+
+    def _act(self, act):
+        victim = self.random.choice(self.hosts)
+        stays, moves, fenced = self._take_hostages(act, victim)
+        self._feed()
+        kind = next(self._losses)
+        self._note(f"long {kind}", victim)
+        bring_back = getattr(self.rig, kind)(victim)
+
+        others = _deal(self.random, [host for host in self.hosts if host != victim])
+        for _ in range(self.size.host_faults):
+            self._disturb_host(next(others))
+        self._wait(
+            f"the frames of {victim} to start elsewhere",
+            lambda: all(self.marks.of(frame)[-1].host != victim for frame in (moves, fenced)),
+        )
+        stray, *_, successor = self.marks.of(moves)
+        self._wait("the lost frame to show life", lambda: stray.last > successor.first)
+        bring_back()
+
+        for _ in range(self.size.server_faults):
+            self._strike_server()
+        self._wait(f"{victim} to stop its stray", lambda: not psutil.pid_exists(stray.pid))
+        (self.work / f"gate-{act}").touch()
+        self._wait("the adopted frame to end", lambda: stays in self.marks.finished_frames)
+
+    def _take_hostages(self, act, victim):
+        jobs = workload.hostages(act, victim)
+        for job in jobs:
+            self._submit(job)
+        frames = [(job["name"], layer["name"], 1) for job in jobs for layer in job["layers"]]
+        self._wait(f"long frames to start on {victim}", lambda: all(map(self.marks.of, frames)))
+        self._wait_for_requests()
+        for job in jobs:
+            for layer in self.stored[job["name"]]["layers"]:
+                if layer["name"] == "moves":
+                    self._later(self._insist, "PATCH", f"layers/{layer['id']}/", {"tags": []})
+        self._wait_for_requests()
+        return frames
+
+    def _disturb_host(self, host):
+        self._wait(f"{host} to be mended", lambda: host not in self._mends)
+        self._feed()
+        kind = next(self._host_faults)
+        self._note(f"brief {kind}", host)
+        self._mend_soon(host, getattr(self.rig, kind)(host))
+
+    def _strike_server(self):
+        kind, role = next(self._server_faults)
+        if role == "everything":
+            self._wait("the last faults to be mended", lambda: not self._mends)
+            self._feed()
+            self._note("kill everything")
+            self.rig.kill_everything()()
+            return
+        self._wait(f"{role} to be mended", lambda: role not in self._mends)
+        self._feed()
+        if role == "commands":
+            self._later(self._kill_frames, f"shot-{self._shots - 1}")
+        process = self._wait(f"{role} to run", lambda: self.rig.server(role))
+        self._note(f"{kind} {role}")
+        self._mend_soon(role, getattr(self.rig, f"{kind}_server")(process))
+
+    def _feed(self):
+        """A job for each fault, and no faster than they are rendered: both last the whole run."""
+        size = self.size
+        done = (self._shots - 5) * size.frames_per_fault
+        self._wait("frames to be rendered", lambda: len(self.marks.finished_frames) >= done)
+        job = workload.shot(self.random, self._shots, size.frames_per_fault, size.host_timeout)
+        self._submit(job)
+        self._shots += 1
+        until = time.monotonic() + self.random.uniform(0.2, 1)
+        self._wait("a pause", lambda: time.monotonic() > until)
+
+    def _note(self, fault, victim=""):
+        self.faults[fault] += 1
+        seconds, frames = time.monotonic() - self._began, len(self.marks.finished_frames)
+        self.say(f"{seconds:6.1f} s {frames:6} frames  {fault} {victim}".rstrip())
+
+    def _mend_soon(self, victim, mend):
+        seconds = self.random.uniform(0.05, 0.5) * self.size.host_timeout
+        self._mends[victim] = time.monotonic() + seconds, mend
+
+    def _wait(self, what, condition):
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            for victim, (due, mend) in list(self._mends.items()):
+                if due < time.monotonic():
+                    del self._mends[victim]
+                    mend()
+            while self._requests and self._requests[0].done():
+                self._requests.pop(0).result()
+            self.marks.read_on()
+            if value := condition():
+                return value
+            assert time.monotonic() < deadline, f"Waited {PATIENCE} s for {what}."
+            time.sleep(0.1)
+
+    def _later(self, request, *arguments):
+        self._requests.append(self._user.submit(request, *arguments))
+
+    def _wait_for_requests(self):
+        self._wait("the API to answer", lambda: not self._requests)
+
+    def _insist(self, method, path, body, headers=None):
+        while not self._is_over:
+            with suppress(OSError, HTTPException):
+                reply = self.farm.request(method, path, body, headers=headers)
+                if reply.status_code < 500:
+                    assert reply.status_code < 300, f"{path}: {reply.text}"
+                    return reply.json()
+            time.sleep(0.3)
+        return None
+
+    def _submit(self, job):
+        self.jobs.append(job)
+        self._later(self._post_job, deepcopy(job))
+
+    def _post_job(self, job):
+        for layer in job["layers"]:
+            for entry in layer.get("depends", ()):
+                if "job" in entry:
+                    entry["job"] = self.stored[entry["job"]]["id"]
+        job["workdir"] = str(self.work)
+        once = {"Idempotency-Key": job["name"]}
+        self.stored[job["name"]] = self._insist("POST", "jobs/", job, once)
+
+    def _kill_frames(self, name):
+        self._insist("POST", f"jobs/{self.stored[name]['id']}/kill-frames/", {"reason": "chaos"})
+
+    def _hosts_are_up(self):
+        return [host["state"] for host in self.farm.list("hosts/")] == ["up"] * len(self.hosts)
+
+    def _is_settled(self):
+        time.sleep(0.4)
+        return (
+            self.farm.is_healthy()
+            and not self.farm.get("jobs/?state=active&page_size=1")["results"]
+            and self._hosts_are_up()
+            # A host's late results decide which frames are flagged.
+            and not any(self.farm.folder.glob("agent-*/frames/*.journal"))
+            and not self.farm.sql("SELECT 1 FROM farm_sessions_report")
+        )
+
+    def _leftovers(self, folder):
+        _, alive = psutil.wait_procs(processes_in(folder), timeout=10)
+        return [f"{process.pid} {process.cmdline()} was left running" for process in alive]
+
+    def _conclude(self):
+        self._wait("the last faults to be mended", lambda: not self._mends)
+        self._wait_for_requests()
+        self._wait("every job to finish", self._is_settled)
+        leftovers = self._leftovers(self.work)
+        claims, events = read_claims(self.farm), count_events(self.farm)
+        self.rig.stop()
+        leftovers += self._leftovers(self.farm.folder)
+        runs = self.marks.read_on().runs
+        evidence = Evidence(self.jobs, workload.LIMITS, CORES, runs, **claims, leftovers=leftovers)
+        fenced = [run for run in runs.values() if run.frame[0] in evidence.fenced_jobs]
+        return judge(evidence), {
+            "frames": len(evidence.states),
+            "runs": len(runs),
+            "faults": self.faults.total(),
+            "lost hosts": events.get("host_lost", 0),
+            "adoptions": events.get("adopted", 0),
+            "flagged frames": len(evidence.flagged),
+            "real overlaps": len(evidence.overlaps()),
+            "fenced runs cut short": sum(not run.finished for run in fenced),
+        }

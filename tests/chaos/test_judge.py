@@ -1,0 +1,150 @@
+"""Each of the judge's checks, shown able to fail on doctored evidence."""
+
+import math
+
+import pytest
+
+from tests.chaos.judge import Attempt, Evidence, judge
+from tests.chaos.marks import Marks
+
+# A run is named by its layer, its frame and its host: a1x is frame 1 of layer a, on host x.
+IN_TURN = "+a1x -a1x +a2x -a2x +b1x -b1x +b2x -b2x"
+A_AT_ONCE = "+a1x +a2y -a1x -a2y +b1x -b1x +b2x -b2x"
+A1_TWICE_AT_ONCE = "+a1y +a1x .a1y -a1x +a2x -a2x +b1x -b1x +b2x -b2x"
+A1 = ("job", "a", 1)
+
+
+@pytest.fixture
+def evidence(tmp_path):
+    def of(story, *, fence=False, per=None, depends=None, cores=2):
+        """`+` starts a run, `.` shows it alive and `-` ends it. The nth mark is made at n s."""
+        kinds = {"+": "start", ".": "alive", "-": "end"}
+        path = tmp_path / "marks"
+        path.write_text(
+            "".join(
+                f"{kinds[sign]} {at} {layer}{frame}{host} job {layer} {frame} {host} 1\n"
+                for at, (sign, layer, frame, host) in enumerate(story.split(), 1)
+            )
+        )
+        runs = Marks(path).read_on().runs
+        layers = [
+            {"name": "a", "frames": "1-2", "limits": ["one"] if per else []},
+            {"name": "b", "frames": "1-2", "depends": [{"layer": "a", "type": depends}]},
+        ]
+        if not depends:
+            del layers[1]["depends"]
+        return Evidence(
+            jobs=[{"name": "job", "fence": fence, "layers": layers}],
+            limits=[{"name": "one", "maximum": 1, "per": per}],
+            cores=cores,
+            runs=runs,
+            states={run.frame: "succeeded" for run in runs.values()},
+            flagged=set(),
+            attempts={
+                uuid: Attempt(run.frame, "succeeded" if run.finished else "host_lost")
+                for uuid, run in runs.items()
+            },
+        )
+
+    return of
+
+
+def failed(evidence):
+    return " ".join(judge(evidence))
+
+
+def test_honest_evidence_passes(evidence):
+    assert failed(evidence(IN_TURN, fence=True, per="frame", depends="whole", cores=1)) == ""
+
+
+def test_a_frame_that_the_farm_forgot(evidence):
+    assert failed(evidence("+a1x -a1x +a2x -a2x +b1x -b1x")) == "no_frame_lost"
+
+
+def test_a_frame_that_is_still_waiting(evidence):
+    doctored = evidence(IN_TURN)
+    doctored.states[A1] = "waiting"
+    assert failed(doctored) == "no_frame_lost"
+
+
+def test_a_success_that_never_reached_its_end(evidence):
+    doctored = evidence(IN_TURN.replace("-a1x", ""))
+    doctored.attempts["a1x"].cause = "succeeded"
+    assert failed(doctored) == "no_frame_lost"
+
+
+def test_a_success_recorded_twice(evidence):
+    assert failed(evidence(f"+a1y -a1y {IN_TURN}")) == "no_success_twice"
+
+
+def test_a_grant_launched_twice(evidence):
+    assert failed(evidence(f"+a1x {IN_TURN}")) == "no_needless_repeat"
+
+
+def test_a_result_that_the_farm_mislaid(evidence):
+    doctored = evidence(f"+a1y -a1y {IN_TURN}")
+    doctored.attempts["a1y"].cause = "vanished"
+    assert failed(doctored) == "no_needless_repeat"
+
+
+@pytest.mark.parametrize(
+    ("story", "depends", "finding"),
+    [
+        ("+a1x -a1x +b1x -b1x +a2x -a2x +b2x -b2x", "frame_by_frame", ""),
+        ("+a1x -a1x +b1x -b1x +a2x -a2x +b2x -b2x", "whole", "dependencies_respected"),
+        ("+a1x +b1x -a1x -b1x +a2x -a2x +b2x -b2x", "frame_by_frame", "dependencies_respected"),
+    ],
+)
+def test_a_frame_that_began_early(evidence, story, depends, finding):
+    assert failed(evidence(story, depends=depends)) == finding
+
+
+@pytest.mark.parametrize(
+    ("story", "per", "finding"),
+    [
+        (A_AT_ONCE, "host", "limits_kept"),
+        (A_AT_ONCE.replace("y", "x"), "host", ""),
+        (A_AT_ONCE.replace("y", "x"), "frame", "limits_kept"),
+    ],
+)
+def test_a_limit_overshot(evidence, story, per, finding):
+    assert failed(evidence(story, per=per)) == finding
+
+
+@pytest.mark.parametrize(
+    ("unheard", "fence", "finding"),
+    [
+        ((1.5, math.inf), False, ""),
+        ((1.5, math.inf), True, "limits_kept"),
+        ((2.5, math.inf), False, "limits_kept"),
+        ((1.2, 1.5), False, "limits_kept"),
+    ],
+)
+def test_only_an_unfenced_run_leaves_a_limit_and_only_while_lost(evidence, unheard, fence, finding):
+    doctored = evidence(A_AT_ONCE, per="frame", fence=fence)
+    doctored.attempts["a1x"].unheard = [unheard]
+    assert failed(doctored) == finding
+
+
+def test_an_overbooked_host(evidence):
+    assert failed(evidence(A_AT_ONCE, cores=1)) == ""
+    assert failed(evidence(A_AT_ONCE.replace("y", "x"), cores=1)) == "hosts_not_overbooked"
+
+
+def test_an_overlap_needs_a_flag(evidence):
+    doctored = evidence(A1_TWICE_AT_ONCE)
+    assert failed(doctored) == "overlaps_flagged"
+    doctored.flagged.add(A1)
+    assert failed(doctored) == ""
+
+
+def test_no_flag_excuses_an_overlap_under_a_fence(evidence):
+    doctored = evidence(A1_TWICE_AT_ONCE, fence=True)
+    doctored.flagged.add(A1)
+    assert failed(doctored) == "no_overlap_under_fence"
+
+
+def test_leftovers_and_an_unclean_ledger(evidence):
+    doctored = evidence(IN_TURN)
+    doctored.leftovers, doctored.check_output = ["12 ['sleep'] was left running"], "exit 1"
+    assert failed(doctored) == "no_process_left ledger_clean"

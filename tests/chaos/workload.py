@@ -1,0 +1,62 @@
+"""The jobs of a chaos run. A `depends` entry names another job here; the farm is given its id."""
+
+from pathlib import Path
+
+SCRIPT = str(Path(__file__).with_name("frame.sh"))
+LIMITS = [
+    {"name": "licence", "maximum": 8, "per": "frame"},
+    {"name": "node-locked", "maximum": 2, "per": "host"},
+    {"name": "hostage", "maximum": 2, "per": "frame"},
+]
+
+
+def _layer(job, name, frames, env, **settings):
+    return {
+        "name": name,
+        "command": ["sh", SCRIPT, job],
+        "frames": f"1-{frames}",
+        "min_memory": "16M",
+        "env": {variable: str(value) for variable, value in env.items()},
+        **settings,
+    }
+
+
+def shot(random, number, frames, host_timeout):
+    """Mostly quick frames, in layers that depend on each other and share limits."""
+    name = f"shot-{number}"
+
+    def quick(layer, count, env=(), **settings):
+        nap = random.choice([0.02, 0.05, 0.1, 0.2])
+        return _layer(name, layer, count, {"NAP": nap, "NAPS": 1, **dict(env)}, **settings)
+
+    pairs = frames * 2 // 5
+    earlier = [{"job": f"shot-{number - 1}", "layer": "cache"}] if number % 4 == 1 else []
+    layers = [
+        quick("cache", frames - 2 * pairs - 2, limits=["node-locked"], depends=earlier),
+        quick("render", pairs, limits=["licence"], min_cores=random.choice([1, 2])),
+        quick("comp", pairs, depends=[{"layer": "render", "type": "frame_by_frame"}]),
+        quick("movie", 1, {"DAEMON": 1}, depends=[{"layer": "comp"}, {"layer": "cache"}]),
+    ]
+    naps = int(host_timeout * 1.5) if number % 3 == 0 else 1
+    layers.append(_layer(name, "simulation", 1, {"NAP": 1, "NAPS": naps}))
+    return {"name": name, "fence": random.random() < 0.3, "max_retries": 10, "layers": layers}
+
+
+def hostages(act, host):
+    """Frames that start on the host that is about to be lost, and run until their gate opens.
+
+    `stays` can run nowhere else, so it must be adopted. The two named `moves` are let go once they
+    run, so the farm must start them again elsewhere: one with a fence and one without.
+    """
+
+    def job(name, fence, **limits_by_layer):
+        layers = [
+            _layer(name, layer, 1, {"GATE": f"gate-{act}"}, tags=[host], limits=limits)
+            for layer, limits in limits_by_layer.items()
+        ]
+        return {"name": name, "fence": fence, "priority": 90, "max_retries": 10, "layers": layers}
+
+    return [
+        job(f"open-{act}", False, stays=[], moves=["hostage"]),
+        job(f"fenced-{act}", True, moves=["hostage"]),
+    ]
