@@ -2,6 +2,7 @@
 
 from layers.actions.commands import count_selection, kill_job, queue_command
 from layers.actions.dependencies import add_dependency, drop_dependency
+from layers.actions.notes import add_note
 from layers.actions.settings import (
     add_limit,
     add_output,
@@ -17,6 +18,7 @@ from layers.actions.submission import append_layer, submit_job
 __all__ = [
     "add_dependency",
     "add_limit",
+    "add_note",
     "add_output",
     "append_layer",
     "count_selection",

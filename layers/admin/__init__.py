@@ -1,3 +1,3 @@
-from layers.admin import dependencies, frames, jobs, layers
+from layers.admin import dependencies, frames, jobs, layers, notes
 
-__all__ = ["dependencies", "frames", "jobs", "layers"]
+__all__ = ["dependencies", "frames", "jobs", "layers", "notes"]

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from layers import actions
 from layers.api.commands import CommandSerializer, DryRunSerializer
 from layers.api.layers import LAYERS, LayerDetailSerializer, LayerSummarySerializer
+from layers.api.notes import NewNoteSerializer, NoteSerializer
 from layers.api.submission import JOB_FILE_PARSERS, JobPreviewSerializer, idempotency_key
 from layers.api.work import CountsSerializer, WorkViewSet
 from layers.jobfile.serializers import JobFileSerializer, JobSettingsSerializer, LayerSerializer
@@ -94,6 +95,7 @@ class JobViewSet(WorkViewSet):
     serializer_class = JobSerializer
     filterset_class = JobFilters
     level = "job"
+    job_field = "pk"
 
     def get_parsers(self) -> list[BaseParser]:
         takes_job_file = "create" in self.action_map.values()
@@ -169,3 +171,17 @@ class JobViewSet(WorkViewSet):
     def why(self, request: Request, pk: str) -> Response:
         """Why its frames are waiting."""
         return self.reply(why_job(self.find_plain()), WhySerializer)
+
+    @extend_schema(responses=NoteSerializer(many=True))
+    @action(["get"], detail=True)
+    def notes(self, request: Request, pk: str) -> Response:
+        """What people have noted about it, newest first."""
+        notes = self.find_plain().notes.select_related("user").order_by("-pk")
+        return self.reply_page(notes, NoteSerializer)
+
+    @extend_schema(request=NewNoteSerializer, responses={201: NoteSerializer})
+    @notes.mapping.post
+    def add_note(self, request: Request, pk: str) -> Response:
+        text = self.parse(NewNoteSerializer)["text"]
+        note = actions.add_note(self.object_id, text, actor=self.actor)
+        return self.reply(note, NoteSerializer, 201)

@@ -1,6 +1,7 @@
 from layers.models.commands import Command
 from layers.models.dependencies import Dependency, Edge, Recheck
 from layers.models.jobs import Frame, FrameState, Job, Layer
+from layers.models.notes import Note
 from layers.models.suspicions import Suspicion
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "FrameState",
     "Job",
     "Layer",
+    "Note",
     "Recheck",
     "Suspicion",
 ]
