@@ -6,13 +6,19 @@ from django.db.models import BigIntegerField, F, Func, Max, QuerySet
 
 from sessions.models import Grant, LogChunk
 
+REMOVED = b"[This log was removed: it was older than the farm keeps logs (FARM_KEEP_LOGS).]\n"
+
 
 def log_size(grant: Grant) -> int:
+    if grant.log_removed:
+        return len(REMOVED)
     return _chunks(grant).aggregate(size=Max("end"))["size"] or 0
 
 
 def read_log(grant: Grant, offset: int = 0, limit: int | None = None) -> bytes:
     """The bytes from `offset` on, and `limit` of them at most."""
+    if grant.log_removed:
+        return REMOVED[offset:][:limit]
     chunks = _chunks(grant).filter(end__gt=offset)
     if limit is not None:
         chunks = chunks.filter(offset__lt=offset + limit)

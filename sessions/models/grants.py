@@ -65,6 +65,7 @@ class Grant(Capacity):
     peak_memory = models.PositiveBigIntegerField(null=True)
     run_time = models.FloatField(null=True)
     outputs = models.JSONField(null=True)  # Of `sessions.protocol.Output`.
+    log_removed = models.BooleanField(db_default=False)
     stray = models.CharField(max_length=16, choices=Stray, db_default="")
     adopted_from = models.ForeignKey(
         "self", models.DO_NOTHING, null=True, related_name="+", **UNCHECKED
