@@ -9,6 +9,7 @@ from farmsite.cli.terminal import note
 # Each has a typer `app`, and imports what its commands need only when they run.
 COMMAND_MODULES = [
     "server",
+    "backup",
     "agent",
     "submit",
     "run",

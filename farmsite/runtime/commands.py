@@ -22,6 +22,7 @@ from django_q.cluster import Sentinel
 from django_q.signals import post_execute_in_worker, pre_execute
 from django_q.tasks import async_task
 
+from farmsite.retention import schedule_retention
 from layers.commands.queue import requeue_stale
 from sessions.models import Service
 from sessions.services import beat
@@ -50,6 +51,7 @@ def run_commands() -> None:
         try:
             connection.ensure_connection()
             reported = ""
+            schedule_retention()
             _run_group(stopping)
         except Error as error:
             if reported != (reported := str(error).partition("\n")[0]):

@@ -20,6 +20,9 @@ FARM_PREEMPT_SHARE_AFTER = environment.seconds("FARM_PREEMPT_SHARE_AFTER", 300)
 FARM_PREEMPT_INTERVAL = environment.seconds("FARM_PREEMPT_INTERVAL", 60)
 FARM_NODE_WAIT = environment.seconds("FARM_NODE_WAIT", 0)
 FARM_RACK_WAIT = environment.seconds("FARM_RACK_WAIT", 0)
+FARM_KEEP_LOGS = environment.retention("FARM_KEEP_LOGS", "30d")
+FARM_KEEP_JOBS = environment.retention("FARM_KEEP_JOBS", "180d")
+FARM_KEEP_AUDIT = environment.retention("FARM_KEEP_AUDIT", "730d")
 FARM_DEFAULT_ALLOTMENT = environment.optional_size("FARM_DEFAULT_ALLOTMENT")
 FARM_DRIVER_RESERVATION = environment.size("FARM_DRIVER_RESERVATION", "2G")
 FARM_DRIVER_SLICE = environment.size("FARM_DRIVER_SLICE", "400M")
@@ -110,6 +113,7 @@ Q_CLUSTER = {
     "poll": 0.1,
     "workers": 2,
     "save_limit": -1,
+    "catch_up": False,  # After an outage, a schedule runs once.
     "timeout": 3600,
     "retry": 3660,
     "ack_failures": True,  # A command's own row says whether it must run again.

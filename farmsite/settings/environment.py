@@ -8,7 +8,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from farmsite import home
-from sessions.units import parse_size
+from sessions.units import parse_duration, parse_size
 
 
 def seconds(name: str, default: float, *, minimum: float = 0) -> float:
@@ -20,6 +20,20 @@ def seconds(name: str, default: float, *, minimum: float = 0) -> float:
     if not minimum <= value < math.inf:
         raise ImproperlyConfigured(
             f"{name} must be a number of seconds, {minimum:g} or more, not {text!r}."
+        )
+    return value
+
+
+def retention(name: str, default: str) -> float:
+    """Seconds, or 0 for ever. Whoever writes 30 or 6m means days or months, so both are refused."""
+    text = os.environ.get(name, "").strip() or default
+    try:
+        value = parse_duration(text)
+    except ValueError:
+        value = math.nan
+    if value != 0 and not (value >= 3600 and text[-1].isalpha()):
+        raise ImproperlyConfigured(
+            f"{name} must be from 1h to 3650d, such as 30d, or 0 for ever, not {text!r}."
         )
     return value
 

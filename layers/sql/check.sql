@@ -14,6 +14,10 @@ WITH actual AS (
 )
 SELECT concat('Layer ', id, ' stores the counts ', stored.counts, ' but has ', actual.counts, '.')
 FROM stored FULL JOIN actual USING (id) WHERE stored.counts IS DISTINCT FROM actual.counts
+  -- Retention removes a job before its frames, and its session last.
+  AND id NOT IN (SELECT d.id FROM farm_sessions_demand d
+                 JOIN farm_sessions_session s ON s.id = d.session_id AND s.status <> 'running'
+                 WHERE d.kind = 'layer' AND NOT EXISTS (SELECT FROM layers_job WHERE id = s.id))
 
 -- name: gates_and_demands
 SELECT concat('Layer ', layer.id, ' has gated=', layer.gated::text, ' and offers ', demand.waiting,
@@ -64,6 +68,7 @@ SELECT concat('Frame ', f.id, ' is ', f.state, ', against its dependencies.')
 FROM layers_frame f LEFT JOIN blocked USING (id)
 WHERE f.state IN ('waiting', 'depend') AND (f.state = 'depend') <> (blocked.id IS NOT NULL)
   AND NOT EXISTS (SELECT FROM layers_recheck WHERE frame_id = f.id)
+  AND EXISTS (SELECT FROM layers_layer WHERE id = f.layer_id)
 
 -- name: live_frames
 SELECT concat('Frame ', coalesce(f.id, g.unit), ' names the live grant ', coalesce(f.grant_id::text, 'none'),

@@ -1,0 +1,58 @@
+"""Logs, and the rows that expire by their own date."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from axes.models import AccessLog
+from django.conf import settings
+from django.contrib.admin.models import LogEntry
+from django.contrib.sessions.models import Session as BrowserSession
+from django.db.models import Q, QuerySet
+from django_q.models import Task
+
+from farmsite.retention.queries import sql
+from sessions.access.models import AuditEntry, Token
+from sessions.models import Event
+
+ROWS_PER_BATCH = 2000
+CHUNKS_PER_BATCH = 500
+DEAD_TOKENS_STAY = timedelta(days=30)  # So that their owners can see why they stopped working.
+
+
+def remove_logs(cutoff: datetime) -> Iterator[None]:
+    # A grant's UUID starts with its time, so no newer log need be looked at.
+    below = UUID(int=int(cutoff.timestamp() * 1000) << 80)
+    after = UUID(int=0)
+    while looked_at := sql.remove_logs(
+        after=after, below=below, cutoff=cutoff, most=CHUNKS_PER_BATCH
+    ):
+        [(after,)] = looked_at
+        yield
+
+
+def remove_records(now: datetime) -> Iterator[None]:
+    dead_since = now - DEAD_TOKENS_STAY
+    expired: list[QuerySet[Any]] = [
+        BrowserSession.objects.filter(expire_date__lt=now),
+        Token.objects.filter(Q(expires_at__lt=dead_since) | Q(revoked_at__lt=dead_since)),
+    ]
+    if jobs := settings.FARM_KEEP_JOBS:
+        cutoff = now - timedelta(seconds=jobs)
+        expired += [Event.objects.filter(at__lt=cutoff), Task.objects.filter(stopped__lt=cutoff)]
+    if jobs and settings.FARM_KEEP_AUDIT:
+        cutoff = now - timedelta(seconds=max(jobs, settings.FARM_KEEP_AUDIT))
+        expired += [
+            AuditEntry.objects.filter(at__lt=cutoff),
+            AccessLog.objects.filter(attempt_time__lt=cutoff),
+            LogEntry.objects.filter(action_time__lt=cutoff),
+        ]
+    for rows in expired:
+        while delete_some(rows):
+            yield
+
+
+def delete_some(rows: QuerySet[Any]) -> int:
+    some = rows.order_by().values("pk")[:ROWS_PER_BATCH]
+    return int(rows.model.objects.filter(pk__in=some).delete()[0])
