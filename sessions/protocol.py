@@ -12,6 +12,9 @@ MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 # The agent keeps this much of a log's start and this much of its end.
 LOG_HEAD_BYTES = 8 * 1024 * 1024
 LOG_TAIL_BYTES = 2 * 1024 * 1024
+THUMBNAIL_BYTES = 64 * 1024
+THUMBNAIL_PIXELS = 480  # On its longer side.
+THUMBNAIL_OUTPUTS = 1000  # Only so many of a grant's outputs get one.
 
 
 class Hello(TypedDict):
@@ -115,6 +118,14 @@ class LogChunk(TypedDict):
     data: str  # Base64.
 
 
+class Thumbnail(TypedDict):
+    """Follows its grant's result. Sent once, and never acknowledged."""
+
+    uuid: str
+    output: int  # An index into the result's `outputs`.
+    data: str  # A JPEG in base64.
+
+
 class Process(TypedDict):
     uuid: str
     memory: int
@@ -140,4 +151,5 @@ class Report(TypedDict):
     started: NotRequired[list[str]]  # May be left out for a grant whose result is ready.
     logs: NotRequired[list[LogChunk]]
     results: NotRequired[list[Result]]
+    thumbnails: NotRequired[list[Thumbnail]]
     heartbeat: NotRequired[Heartbeat]

@@ -11,7 +11,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from layers.api.depends import DependingViewSet
+from layers.api.thumbnails import THUMBNAIL_RESPONSE, ThumbnailQuerySerializer, thumbnail_response
 from layers.models import Edge, Frame, FrameState, Layer
+from layers.pictures import thumbnails_of
 from layers.selection import frames_in_range
 from sessions.api.filters import AnyOfFilter, DurationFilter, IdFilter, SizeFilter, TimeFilter
 from sessions.api.grants import (
@@ -110,6 +112,7 @@ class FrameViewSet(DependingViewSet):
     serializer_class = FrameSerializer
     filterset_class = FrameFilters
     level = "frame"
+    job_field = "layer__job"
 
     def scope(self) -> tuple[int, int, int]:
         return self.find(Frame.objects.values_list("layer__job", "layer", "pk"))
@@ -137,6 +140,19 @@ class FrameViewSet(DependingViewSet):
         response = log_response(attempts[number - 1] if attempts else None, **query)
         response["X-Log-Attempt"] = number
         return response
+
+    @extend_schema(parameters=[ThumbnailQuerySerializer], responses=THUMBNAIL_RESPONSE)
+    @action(["get"], detail=True)
+    def thumbnail(self, request: Request, pk: str) -> HttpResponse:
+        """A small JPEG of a picture that the latest attempt wrote."""
+        query = self.parse_query(ThumbnailQuerySerializer)
+        thumbnail = thumbnails_of(self.find_plain()).filter(**query).first()
+        if thumbnail is None:
+            raise NotFound(
+                f"Frame {pk} has no such thumbnail. One is made of each PNG, JPEG or EXR in its "
+                "layer's outputs, soon after it succeeds."
+            )
+        return thumbnail_response(request, thumbnail)
 
     def _attempts(self) -> QuerySet[Grant]:
         frame = self.find_plain()

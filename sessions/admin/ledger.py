@@ -57,6 +57,11 @@ class LogChunkAdmin(ReadOnlyAdmin):
         return super().get_queryset(request).defer("data")
 
 
+@admin.register(models.Thumbnail)
+class ThumbnailAdmin(LogChunkAdmin):
+    list_display = ["id", "grant_uuid", "output"]
+
+
 @admin.register(models.Presence)
 class PresenceAdmin(ReadOnlyAdmin):
     list_display = ["host", "seen_at", "trouble"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from sessions import protocol
+from sessions.agents.thumbnails import read_jpeg
 from sessions.models import Cause
 
 T = TypeVar("T")
@@ -26,6 +27,7 @@ class Batch:
     started: list[str] = field(default_factory=list)
     results: list[protocol.Result] = field(default_factory=list)
     logs: list[tuple[str, int, bytes]] = field(default_factory=list)
+    thumbnails: list[tuple[str, int, bytes]] = field(default_factory=list)
     heartbeat: protocol.Heartbeat | None = None
     problems: list[str] = field(default_factory=list)
     size: int = 0
@@ -35,8 +37,18 @@ class Batch:
         self.started += self._readable(report, "started", _uuid)
         self.logs += self._readable(report, "logs", _log_chunk)
         self.results += self._readable(report, "results", self._result_or_failure)
+        self.thumbnails += self._readable(report, "thumbnails", _thumbnail)
         if "heartbeat" in report:
-            self.heartbeat = _heartbeat(report["heartbeat"])
+            self.heartbeat = self._heartbeat(report["heartbeat"])
+
+    def _heartbeat(self, item: dict[str, Any]) -> protocol.Heartbeat:
+        return {
+            "number": _whole(item["number"]),
+            "applied": _whole(item["applied"]),
+            "processes": self._readable(item, "processes", _process_or_blank),
+            "ended": self._readable(item, "ended", _uuid),
+            "trouble": _text(item["trouble"], 1000),
+        }
 
     def _result_or_failure(self, item: dict[str, Any]) -> protocol.Result:
         """The process has ended, even if its result makes no sense."""
@@ -119,14 +131,26 @@ def _log_chunk(item: dict[str, Any]) -> tuple[str, int, bytes]:
     )
 
 
-def _heartbeat(item: dict[str, Any]) -> protocol.Heartbeat:
-    return {
-        "number": _whole(item["number"]),
-        "applied": _whole(item["applied"]),
-        "processes": [_process(process) for process in _list(item["processes"])],
-        "ended": [_uuid(uuid) for uuid in _list(item["ended"])],
-        "trouble": _text(item["trouble"], 1000),
-    }
+def _thumbnail(item: dict[str, Any]) -> tuple[str, int, bytes]:
+    output = _whole(item["output"], protocol.THUMBNAIL_OUTPUTS - 1)
+    return _uuid(item["uuid"]), output, read_jpeg(item["data"])
+
+
+def _process_or_blank(item: dict[str, Any]) -> protocol.Process:
+    """The process is alive, even if its figures make no sense."""
+    try:
+        return _process(item)
+    except UNREADABLE:
+        return protocol.Process(
+            uuid=_uuid(item["uuid"]),
+            memory=0,
+            peak_memory=0,
+            cores=0,
+            run_time=0,
+            log_age=0,
+            last_line="",
+            tree=[],
+        )
 
 
 def _process(item: dict[str, Any]) -> protocol.Process:

@@ -5,6 +5,7 @@ from sessions.models.drivers import DriverEvent, DriverRequest, DriverSession, R
 from sessions.models.events import Event, Service
 from sessions.models.grants import Cause, Grant, Hold, LogChunk, Report
 from sessions.models.hosts import Host, Presence
+from sessions.models.thumbnails import Thumbnail
 
 __all__ = [
     "Cause",
@@ -24,4 +25,5 @@ __all__ = [
     "RequestCounters",
     "Service",
     "Session",
+    "Thumbnail",
 ]

@@ -30,6 +30,19 @@ WITH known AS (
 )
 SELECT DISTINCT id FROM known
 
+-- name: store_thumbnails
+-- The first one stands, so browsers may keep it. Returns the sessions of the host's own grants.
+WITH known AS (
+    SELECT g.session_id, g.uuid, picture.output, picture.data
+    FROM unnest(%(hosts)s::bigint[], %(uuids)s::uuid[], %(outputs)s::int[], %(data)s::bytea[])
+         AS picture (host_id, uuid, output, data)
+    JOIN farm_sessions_grant g USING (uuid, host_id)
+), stored AS (
+    INSERT INTO farm_sessions_thumbnail (grant_uuid, output, data)
+    SELECT uuid, output, data FROM known ON CONFLICT DO NOTHING
+)
+SELECT DISTINCT session_id FROM known
+
 -- name: store_heartbeats
 -- Returns the hosts whose connection is still the current one, and whether their trouble changed.
 UPDATE farm_sessions_presence presence
