@@ -19,6 +19,7 @@ class Lease:
         self._folder = folder
         self._children = children
         self._deadline = 0.0
+        self._term = 0  # Counts the times that it was won, or won back.
         self._watchdog: subprocess.Popen[bytes] | None = None
         self._starting = asyncio.Lock()
         self._is_guarded = False
@@ -29,8 +30,19 @@ class Lease:
     def is_valid(self) -> bool:
         return watchdog.now() < self._deadline
 
+    async def term(self) -> int:
+        """The unbroken stretch of the lease under which an order has just arrived."""
+        await self.settled.wait()
+        return self._term
+
+    def holds(self, term: int) -> bool:
+        """After any lapse, the farm may have given the frames ordered before it to other hosts."""
+        return self.is_valid and term == self._term
+
     def renew(self, sent_at: float, host_timeout: float) -> None:
         """Counts from the heartbeat's sending: the server cannot have heard it any earlier."""
+        if not self.is_valid:
+            self._term += 1
         self._deadline = sent_at + host_timeout * SHARE_OF_HOST_TIMEOUT
         self.settled.set()
         with suppress(OSError):  # Then the old deadline stands, which is the safe side.

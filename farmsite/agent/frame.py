@@ -54,6 +54,7 @@ class Frame:
         self._alarm: asyncio.Future[None] | None = None
 
     async def launch(self, launch: Launch) -> None:
+        term = await self.machine.lease.term() if self.spec.fence else 0
         self.machine.enqueue(self)
         while self.uuid not in self.machine.running and not self._verdict:
             await self._nap(TICK_SECONDS)
@@ -62,7 +63,7 @@ class Frame:
         try:
             self._scanner = Scanner(self.spec.log_rules) if self.spec.log_rules else None
             self.pid = await launching.start(
-                self.machine, launch, self.spec, self.files, self.journal, self._on_exit
+                self.machine, launch, self.spec, self.files, self.journal, self._on_exit, term
             )
         except ValueError as error:
             return self.end(verdicts.of_launch_error(error))
@@ -101,6 +102,11 @@ class Frame:
         self.spec.timeout, self.spec.timeout_llu = timeouts["timeout"], timeouts["timeout_llu"]
         if self.spec.started and not self.result:
             self.journal.append({"spec": self.spec})
+
+    @property
+    def is_over(self) -> bool:
+        """True as soon as the watchdog kills it, which an agent that was frozen learns late."""
+        return self.result is not None or self._was_fenced()
 
     def describe(self) -> Process:
         return {

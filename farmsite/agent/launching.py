@@ -33,10 +33,9 @@ def _variables(machine: Machine, launch: Launch, spec: Spec) -> dict[str, str]:
     }
 
 
-async def _guard(machine: Machine, files: FrameFiles) -> None:
+async def _guard(machine: Machine, files: FrameFiles, term: int) -> None:
     await machine.lease.guard()
-    await machine.lease.settled.wait()
-    if not machine.lease.is_valid:
+    if not machine.lease.holds(term):
         raise NotStarted(verdicts.FENCED)
     machine.lease.save()
     Path(files.fence).touch(0o600)
@@ -49,12 +48,13 @@ async def start(
     files: FrameFiles,
     journal: Journal,
     on_exit: Callable[[Exit], None],
+    lease_term: int,
 ) -> int:
     """Completes `spec` and returns the wrapper's process id, or raises `NotStarted`."""
     command = launch["command"]
 
     def spawn() -> subprocess.Popen[bytes]:
-        if spec.fence and not machine.lease.is_valid:
+        if spec.fence and not machine.lease.holds(lease_term):
             raise NotStarted(verdicts.FENCED)
         variables = _variables(machine, launch, spec)
         return wrapper.start(launch["uuid"], command, spec.workdir, variables, account, files)
@@ -75,7 +75,7 @@ async def start(
         journal.append({"spec": spec})
         journal.save()  # No process may exist that a later agent would not know of.
         if spec.fence:
-            await _guard(machine, files)
+            await _guard(machine, files, lease_term)
         return (await machine.children.start(spawn, on_exit)).pid
     except ValueError as error:
         raise NotStarted(verdicts.of_launch_error(error)) from None
