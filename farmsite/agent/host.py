@@ -178,7 +178,7 @@ class Host:
         return report if len(report) > 1 else None
 
     def _report_on(self, frame: Frame, report: Report, room: int) -> int:
-        if frame.has_started and not frame.result and frame.uuid not in self._announced:
+        if frame.has_started and not frame.is_over and frame.uuid not in self._announced:
             self._announced.add(frame.uuid)
             report.setdefault("started", []).append(frame.uuid)
         del self._news[frame.uuid]
@@ -197,11 +197,13 @@ class Host:
         self._heartbeats += 1
         logs = {uuid: frame.log.sent for uuid, frame in self.frames.items()}
         self._unconfirmed[self._heartbeats] = (watchdog.now(), logs)
+        frames = self.frames.items()
+        ended = {uuid for uuid, frame in frames if frame.is_over}
         return {
             "number": self._heartbeats,
             "applied": self._applied,
-            "processes": [frame.describe() for frame in self.frames.values() if not frame.result],
-            "ended": [uuid for uuid, frame in self.frames.items() if frame.result],
+            "processes": [frame.describe() for uuid, frame in frames if uuid not in ended],
+            "ended": sorted(ended),
             "trouble": "The agent is shutting down." if self._is_closing else self._trouble,
         }
 

@@ -16,6 +16,7 @@ from farmsite.client import Client, FarmError, Resource
 from sessions.units import parse_duration
 
 DEAD_FRAMES_SHOWN = 10
+VANISHED_SHOWN = 10
 EXPLAIN_IDLE_AFTER = 5.0
 SECONDS_BETWEEN_LINES = 2.0
 
@@ -42,10 +43,11 @@ def wait(
 def watch(
     farm: Client, job_id: int, *, as_json: bool, timeout: float | None = None, outage: float = 60
 ) -> None:
-    explain = _idle_explainer(farm)
+    explain, tell = _idle_explainer(farm), _vanishing_teller(farm)
     with _progress_bar() if sys.stderr.isatty() else _progress_lines() as show:
 
         def progress(job: Resource) -> None:
+            tell(job)
             show(job)
             explain(job)
 
@@ -123,6 +125,26 @@ def _idle_explainer(farm: Client) -> Callable[[Resource], None]:
                     note(said := summary)
 
     return explain
+
+
+def _vanishing_teller(farm: Client) -> Callable[[Resource], None]:
+    """Tells of each process that vanished, once: a retry would otherwise hide it."""
+    last_told, ask_at = 0, 0.0
+
+    def tell(job: Resource) -> None:
+        nonlocal last_told, ask_at
+        now = time.monotonic()
+        if now < ask_at and job["state"] == "active":
+            return
+        ask_at = now + SECONDS_BETWEEN_LINES
+        with suppress(FarmError):
+            events = farm.each("events/", job=job["id"], kind="vanished", page_size=VANISHED_SHOWN)
+            for event in reversed(list(islice(events, VANISHED_SHOWN))):
+                if event["id"] > last_told:
+                    last_told = event["id"]
+                    note(f"A process vanished. {event['message']}")
+
+    return tell
 
 
 def _list_dead_frames(farm: Client, job: Resource) -> None:

@@ -13,7 +13,7 @@ from sessions.agents import inbox, log, sql
 from sessions.agents.link import Link
 from sessions.agents.messages import Batch
 from sessions.agents.orders import prepare_orders
-from sessions.agents.reconciliation import reconcile
+from sessions.agents.reconciliation import diagnose_vanished, reconcile
 from sessions.bus import listener
 from sessions.models import Service
 from sessions.queries import int_array
@@ -132,6 +132,7 @@ def _work(current: Round) -> None:
     heartbeats = {link: b.heartbeat for link, b in current.batches.items() if b.heartbeat}
     # A returning host must be heard and its strays reported together, or it could be booked first.
     with transaction.atomic() if heartbeats else nullcontext():
+        diagnose_vanished(current.batches)
         inbox.store_reports(current.batches)
         inbox.store_heartbeats(current.batches)
         for link, heartbeat in heartbeats.items():

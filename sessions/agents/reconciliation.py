@@ -1,20 +1,24 @@
 """Compares what agents really run with what the farm believes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from sessions.agents import sql
 from sessions.agents.inbox import MOST_EVENTS_PER_BATCH, report_row, store_rows
 from sessions.agents.link import Link
+from sessions.agents.messages import Batch
 from sessions.events import record_events
 from sessions.models import Cause, Event, Grant, Report
 from sessions.protocol import Heartbeat, Timeouts
 from sessions.providers import describe_unit
 from sessions.queries import int_array
+from sessions.restores import predates_a_restore
 
 # A stray's frame may already be running elsewhere, so it gets little time to tidy up.
 STRAY_GRACE = 1.0
+LOST_IN_RESTORE = "Its result was not in the backup that the farm was restored from."
+NO_RECORD = "Its agent has no record of it, as when the agent's home was emptied."
 
 
 class Belief(NamedTuple):
@@ -35,12 +39,7 @@ def reconcile(links: Collection[Link], heartbeats: Mapping[Link, Heartbeat]) -> 
     links = [link for link in links if not link.superseded]
     if not links:
         return
-    beliefs: dict[int, dict[str, Belief]] = defaultdict(dict)
-    for host_id, *fields in sql.beliefs(
-        hosts=int_array(link.host_id for link in links),
-        uuids="{" + ",".join(uuid for link in links for uuid in link.running) + "}",
-    ):
-        beliefs[host_id][fields[0]] = Belief(*fields)
+    beliefs = _beliefs(links, (uuid for link in links for uuid in link.running))
     rows: list[dict[str, Any]] = []
     events: list[Event] = []
     for link in links:
@@ -51,6 +50,31 @@ def reconcile(links: Collection[Link], heartbeats: Mapping[Link, Heartbeat]) -> 
                 rows.append(row)
     store_rows(rows)
     record_events(events)
+
+
+def diagnose_vanished(batches: Mapping[Link, Batch]) -> None:
+    """An agent that finds a process gone knows only the cause; this adds what the farm knows."""
+    vanished = [
+        (link, result)
+        for link, batch in batches.items()
+        for result in batch.results
+        if result["cause"] == Cause.VANISHED
+    ]
+    if not vanished:
+        return
+    beliefs = _beliefs({link for link, _ in vanished})
+    for link, result in vanished:
+        if belief := beliefs[link.host_id].get(result["uuid"]):
+            result["diagnostic"] = _diagnose(link, belief, result["diagnostic"])
+
+
+def _beliefs(links: Iterable[Link], uuids: Iterable[str] = ()) -> dict[int, dict[str, Belief]]:
+    """By host and UUID: the hosts' live processes, and these grants whether live or not."""
+    beliefs: dict[int, dict[str, Belief]] = defaultdict(dict)
+    hosts = int_array(link.host_id for link in links)
+    for host_id, *fields in sql.beliefs(hosts=hosts, uuids="{" + ",".join(uuids) + "}"):
+        beliefs[host_id][fields[0]] = Belief(*fields)
+    return beliefs
 
 
 def _stop_unknown(link: Link, believed: Mapping[str, Belief]) -> list[Event]:
@@ -92,18 +116,20 @@ def _review(link: Link, belief: Belief, heartbeat: Heartbeat | None) -> dict[str
     if not expected or uuid in heartbeat["ended"]:
         return None
     link.forget(uuid)
-    result = {"cause": Cause.VANISHED, "diagnostic": _diagnose(link, belief)}
+    result = {"cause": Cause.VANISHED, "diagnostic": _diagnose(link, belief, NO_RECORD)}
+    if predates_a_restore(uuid):
+        result = {"cause": Cause.HOST_LOST, "diagnostic": LOST_IN_RESTORE}
     return report_row(link, Report.Kind.ENDED, uuid, result)
 
 
-def _diagnose(link: Link, belief: Belief) -> str:
-    likely = (
-        "It died without managing to report, as when a host restarts or its agent's home is wiped"
+def _diagnose(link: Link, belief: Belief, cause: str) -> str:
+    when = (
+        "without managing to report"
         if belief.process == Grant.Process.RUNNING
-        else "It died before first contact"
+        else "before first contact"
     )
     return (
         f"The farm believed grant {belief.uuid} was {belief.process}, but {link.host_name} "
-        f"reports no such process. {likely}. "
+        f"reports no such process. {cause} It died {when}. "
         f"Unfinished: {describe_unit(belief.kind, belief.demand_id, belief.unit)}."
     )

@@ -1,17 +1,23 @@
 -- name: take_reports
--- A busy session's reports stay for a later cycle.
+-- A busy session's reports stay for a later cycle. One that was stored while its lost grant was
+-- being adopted belongs to the new grant.
 WITH free AS (
     SELECT id FROM farm_sessions_session
     WHERE id = ANY(ARRAY(SELECT DISTINCT session_id FROM farm_sessions_report))
     FOR NO KEY UPDATE SKIP LOCKED
 )
-DELETE FROM farm_sessions_report
+DELETE FROM farm_sessions_report report
 WHERE id = ANY(ARRAY(
     SELECT id FROM farm_sessions_report
     WHERE session_id IN (SELECT id FROM free)
       AND (set_aside_until IS NULL OR set_aside_until < statement_timestamp())
     ORDER BY id LIMIT %(most)s))
-RETURNING id, grant_id, session_id, kind, result::text, received_at
+RETURNING id, coalesce((
+    SELECT adopted.id FROM farm_sessions_grant lost
+    JOIN farm_sessions_grant adopted USING (demand_id, unit)
+    WHERE lost.id = report.grant_id AND lost.ended_at IS NOT NULL
+      AND adopted.ended_at IS NULL AND adopted.adopted_from_id = lost.id
+), grant_id), session_id, kind, result::text, received_at
 
 -- name: revive_hosts
 UPDATE farm_sessions_host host SET state = 'up'

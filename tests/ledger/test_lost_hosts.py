@@ -110,3 +110,11 @@ def test_nothing_is_adopted_for_a_killed_job(lost):
     report(lost, "started")
     bring_back(lost.host)
     assert live_grants() == []
+
+
+def test_a_result_stored_during_the_adoption_counts(lost):
+    report(lost, "started")
+    bring_back(lost.host)
+    report(lost)
+    cycle()
+    assert state_of(Frame.objects.get().layer.job) == "succeeded"
