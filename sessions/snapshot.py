@@ -32,11 +32,14 @@ View = TypeVar("View")
 Row = list[Any]
 
 
-def take_snapshot(*, lock: bool) -> Snapshot:
-    """With `lock`, inside a transaction: only the sessions that it locks can be booked."""
+def take_snapshot(*, lock: bool, with_hosts: bool = False) -> Snapshot:
+    """With `lock`, inside a transaction: only the sessions that it locks can be booked.
+
+    Hosts go unread while nothing waits, unless `with_hosts`.
+    """
     locked = {session_id for (session_id,) in queries.lock_sessions()} if lock else None
     [(now, *stamps, pools, limits, removals)] = queries.outline(
-        lock=lock, silence=settings.FARM_HOST_TIMEOUT / 2
+        lock=lock, with_hosts=with_hosts, silence=settings.FARM_HOST_TIMEOUT / 2
     )
     demand_views, session_views, hosts = _read_views(stamps)
     sessions = {session.id: session for session in session_views}
@@ -145,6 +148,8 @@ def _folded(*names: str) -> frozenset[str]:
 
 def _host(row: Row, presence: str) -> HostView:
     host_id, name, tags, rack, up, quarantined, shut = row[:7]
+    presence, _, trouble_in_hex = presence.partition(":")
+    trouble = bytes.fromhex(trouble_in_hex).decode()
     # A lock comes last: a render partition may pass it, and must not pass the others.
     if not up or presence == "down":
         closed = "down"
@@ -153,7 +158,7 @@ def _host(row: Row, presence: str) -> HostView:
     else:
         closed = presence or shut
     size, used = Size(*row[7:11]), Size(*row[11:])
-    return HostView(host_id, name.casefold(), size, used, _folded(*tags), rack, closed)
+    return HostView(host_id, name.casefold(), size, used, _folded(*tags), rack, closed, trouble)
 
 
 def _demand(row: Row, limit_ids: str) -> DemandView:

@@ -221,6 +221,8 @@ class Survey:
 def _detail(code: str, shape: Shape, host: HostView) -> str:
     if code == "tags":
         return min("|".join(sorted(tags)) for tags in missing_tags(shape, host))
+    if code == "trouble":
+        return f"{host.name}: {host.trouble.removesuffix('.')}"
     return shape.named_host if code == "host" else amount(code, shape.need)
 
 

@@ -23,6 +23,7 @@ class HostView(NamedTuple):
     rack: str = ""
     # Why it takes no work: down, quarantined, trouble, draining, locked or working_hours.
     closed: str = ""
+    trouble: str = ""  # In its agent's words.
 
 
 class Shape(NamedTuple):

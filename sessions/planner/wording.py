@@ -12,7 +12,7 @@ PHRASES = {
     "down": ("is down", "are down"),
     "locked": ("is locked", "are locked"),
     "quarantined": ("is quarantined", "are quarantined"),
-    "trouble": ("reports trouble", "report trouble"),
+    "trouble": ("reports trouble ({})", "report trouble (such as {})"),
     "draining": ("is draining", "are draining"),
     "working_hours": ("is in working hours", "are in working hours"),
     "limit": ("has no seat in the limit {}", "have no seat in the limit {}"),

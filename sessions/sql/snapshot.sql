@@ -16,7 +16,7 @@ WITH demand AS MATERIALIZED (
     SELECT id, status, paused, inside_id, xmin AS writer, ctid AS place
     FROM farm_sessions_session WHERE id = ANY (ARRAY(SELECT session_id FROM demand))
 ), work AS MATERIALIZED (
-    SELECT EXISTS (
+    SELECT %(with_hosts)s OR EXISTS (
         SELECT FROM session
         WHERE (NOT %(lock)s OR (status = 'running' AND NOT paused))
           AND id IN (SELECT session_id FROM demand WHERE waiting > 0)
@@ -34,7 +34,8 @@ SELECT
         SELECT string_agg(concat(host.id, '/', CASE
             WHEN presence.connection IS NULL OR presence.seen_at
                 <= statement_timestamp() - make_interval(secs => %(silence)s) THEN 'down'
-            WHEN presence.trouble <> '' THEN 'trouble'
+            WHEN presence.trouble <> ''
+                THEN 'trouble:' || encode(convert_to(presence.trouble, 'UTF8'), 'hex')
         END, '/', host.xmin, host.ctid), ' ')
         FROM farm_sessions_host host
         LEFT JOIN farm_sessions_presence presence ON presence.host_id = host.id
