@@ -20,8 +20,9 @@ log = logging.getLogger(__name__)
 def notify(*, cycle: bool = False, **topics: Iterable[int]) -> None:
     """Wake the scheduler, and tell web processes what changed, when the transaction commits.
 
-    Topics: ``sessions``, ``hosts``, ``events``, ``tokens``, ``logs`` (grant ids), ``orders``
-    (hosts with grants to start or stop) and ``review`` (hosts whose running grants changed).
+    Topics: ``sessions``, ``hosts``, ``events``, ``tokens``, ``users``, ``logs`` (grant ids),
+    ``orders`` (hosts with grants to start or stop) and ``review`` (hosts whose running grants
+    changed).
     """
     messages = [(CYCLE_CHANNEL, "")] if cycle else []
     for topic, values in topics.items():

@@ -179,6 +179,29 @@ class EnvField(PlainField):
         return env
 
 
+class BoundedListField(serializers.ListField):
+    """DRF's would read every entry of a list that is too long, and complain of each bad one."""
+
+    MOST_REPORTED = 20
+
+    def run_child_validation(self, data: Any) -> list[Any]:
+        if self.max_length and len(data) > self.max_length:
+            message = f"At most {self.max_length:,} {self.field_name} are allowed."
+            raise ValidationError(message, "max_length")
+        entries = []
+        errors: dict[Any, Any] = {}
+        for index, entry in enumerate(data):
+            try:
+                entries.append(self.child.run_validation(entry))
+            except ValidationError as error:
+                errors[index] = error.detail
+                if len(errors) == self.MOST_REPORTED:
+                    break
+        if errors:
+            raise ValidationError(errors)
+        return entries
+
+
 class StrictSerializer(serializers.Serializer):
     """Refuses an unknown key, which is usually a misspelt one."""
 

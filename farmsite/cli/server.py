@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,7 @@ import typer
 
 from farmsite.cli.errors import CliError
 from farmsite.runtime import StartError
+from sessions.units import parse_duration
 
 if TYPE_CHECKING:
     from sessions.access.models import User
@@ -145,10 +147,14 @@ def link(name: str) -> None:
 def token(
     name: Annotated[str | None, typer.Argument(help="The user whom it acts as.")] = None,
     agent: Annotated[bool, typer.Option("--agent", help="A token for agents.")] = False,
+    expires_in: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Like 90m or 720h; by default never.")
+    ] = None,
 ) -> None:
     """Print a new token, and nothing else."""
     if agent == bool(name):
         raise CliError("Give either a user's name or --agent.")
+    expires_at = None if expires_in is None else _time_after(expires_in)
     with django_ready():
         from django.db import transaction
 
@@ -158,10 +164,20 @@ def token(
 
         user, kind = (_find_user(name), Token.Kind.USER) if name else (None, Token.Kind.AGENT)
         with transaction.atomic():
-            secret = issue_token(user, kind=kind, name=f"farm token {name or '--agent'}")
+            label = f"farm token {name or '--agent'}"
+            secret = issue_token(user, kind=kind, name=label, expires_at=expires_at)
             made = Token.objects.get(digest=digest_of(secret))
             Actor(user=None, via="server").record("create", made)
         print(secret)
+
+
+def _time_after(duration: str) -> datetime:
+    try:
+        if not (seconds := parse_duration(duration)):
+            raise ValueError("it must be above 0.")
+        return datetime.now(UTC) + timedelta(seconds=seconds)
+    except (ValueError, OverflowError) as error:
+        raise CliError(f"--expires-in: {error}") from None
 
 
 @app.command(rich_help_panel=PANEL)

@@ -13,7 +13,7 @@ from layers import actions
 from layers.models import Command, FrameState
 from sessions.api.base import FarmViewSet, ReasonSerializer, SerializerClass
 from sessions.api.filters import AnyOfFilter, IdFilter
-from sessions.fields import StrictSerializer
+from sessions.fields import BoundedListField, StrictSerializer
 
 
 class CommandSerializer(serializers.ModelSerializer):
@@ -41,7 +41,7 @@ class DryRunSerializer(StrictSerializer):
     dry_run = serializers.BooleanField(default=False, help_text="Check it, and change nothing.")
 
 
-class StatesField(serializers.ListField):
+class StatesField(BoundedListField):
     """One state, or a list of them."""
 
     child = serializers.ChoiceField(FrameState.choices)
@@ -56,7 +56,7 @@ class OrderSerializer(ReasonSerializer, DryRunSerializer):
 
 class SelectionSerializer(OrderSerializer):
     # An empty list is refused: taken for no selection, it could mean every frame.
-    ids = serializers.ListField(
+    ids = BoundedListField(
         child=serializers.IntegerField(min_value=1, max_value=2**63 - 1),
         required=False,
         allow_empty=False,
@@ -129,3 +129,4 @@ class CommandViewSet(FarmViewSet):
     queryset = Command.objects.select_related("user").order_by("-pk")
     serializer_class = CommandSerializer
     filterset_class = CommandFilters
+    job_field = "job"

@@ -52,6 +52,7 @@ class DependencyViewSet(FarmViewSet):
 
     queryset = DEPENDENCIES
     serializer_class = DependencySerializer
+    job_field = "job"
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Drop a dependency, which releases whatever waited for it alone."""
@@ -90,4 +91,6 @@ class DependingViewSet(FarmViewSet):
     def dependants(self, request: Request, pk: str) -> Response:
         """What waits for this, or for a part of it."""
         waiting = DEPENDENCIES.filter(self.naming(f"on_{self.level}"))
+        if self.actor.only_job_id is not None:
+            waiting = waiting.filter(job=self.actor.only_job_id)
         return self.reply_page(waiting, DependencySerializer)

@@ -111,6 +111,7 @@ class LayerViewSet(WorkViewSet):
     serializer_class = LayerDetailSerializer
     filterset_class = LayerFilters
     level = "layer"
+    job_field = "job"
 
     reorder_frames = command_route(
         Verb.REORDER_FRAMES, ReorderSerializer, "Move a range first or last, or reverse it."

@@ -10,9 +10,10 @@ from typing import Any
 
 import yaml
 
+from sessions.json_size import MAX_VALUES, has_too_many_values
+
 MAX_DOCUMENT_BYTES = 10 * 2**20
 MAX_DEPTH = 20
-MAX_VALUES = 300_000
 
 
 class DocumentError(ValueError):
@@ -27,6 +28,8 @@ def load_document(data: bytes) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise DocumentError(f"Line {line}: this is not UTF-8. Save the file as UTF-8.") from None
+    if text.lstrip().startswith(("{", "[")) and has_too_many_values(text.encode()):
+        raise DocumentError(f"A job file holds {MAX_VALUES:,} values at most.")
     try:
         document = json.loads(text, object_pairs_hook=_distinct_keys, parse_constant=str)
     except (ValueError, RecursionError):

@@ -13,7 +13,7 @@ from rest_framework.exceptions import ValidationError
 
 from layers.jobfile.document import MAX_DEPTH
 from layers.jobfile.ranges import parse_range
-from sessions.fields import BlankIsNull, PlainField, as_text, parsed
+from sessions.fields import BlankIsNull, BoundedListField, PlainField, as_text, parsed
 
 MAX_METADATA_BYTES = 64 * 1024
 MAX_PATTERN_LENGTH = 1000
@@ -34,13 +34,11 @@ class ChoiceField(serializers.ChoiceField):
         return choice
 
 
-class ListField(serializers.ListField):
-    """Takes a lone entry as a list of one, and checks its length before its entries."""
+class ListField(BoundedListField):
+    """Takes a lone entry as a list of one."""
 
     def to_internal_value(self, data: Any) -> list[Any]:
         entries = data if isinstance(data, list) else [] if data == "" else [data]
-        if self.max_length and len(entries) > self.max_length:
-            raise ValidationError(f"At most {self.max_length:,} {self.field_name} are allowed.")
         return super().to_internal_value(entries)
 
 

@@ -32,11 +32,14 @@ class Actor:
         return self.is_wrangler or (self.user is not None and self.user.pk == owner_id)
 
     def require_owner(self, owner_id: int | None, job_id: int | None = None) -> None:
-        if self.may_change(owner_id, job_id):
-            return
-        if self.only_job_id is not None:
+        self.require_within_job(job_id)
+        if not self.may_change(owner_id, job_id):
+            raise PermissionDenied("Only its owner or a wrangler may change this.")
+
+    def require_within_job(self, job_id: int | None) -> None:
+        """Refuses a job driver's token anything that is not part of its own job."""
+        if self.only_job_id not in (None, job_id):
             raise PermissionDenied(f"This token is good for job {self.only_job_id} alone.")
-        raise PermissionDenied("Only its owner or a wrangler may change this.")
 
     def require_user(self) -> User:
         """The user who will own new work."""

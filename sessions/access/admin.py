@@ -43,7 +43,7 @@ class UserAdmin(auth_admin.UserAdmin):
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
         details = {"role": obj.role, "is_active": obj.is_active, "edits": message}
         actor_for(request, "admin").record("update", obj, details=details)
-        notify(tokens=list(obj.tokens.values_list("pk", flat=True)))
+        notify(users=[obj.pk])
         return super().log_change(request, obj, message)
 
 

@@ -27,6 +27,7 @@ LONGEST_HEARTBEAT_INTERVAL = 15
 class AgentConsumer(AsyncWebsocketConsumer):
     token: Token | None = None
     link: Link | None = None
+    expiry: asyncio.TimerHandle | None = None
     closing = False
 
     async def dispatch(self, message: dict[str, Any]) -> None:
@@ -37,6 +38,8 @@ class AgentConsumer(AsyncWebsocketConsumer):
         if self.token:
             self.stop_watching_token()
             self.writer.cancel()
+        if self.expiry:
+            self.expiry.cancel()
         if self.link:
             hub.detach(self.link)
         await super().websocket_disconnect(message)
@@ -60,12 +63,13 @@ class AgentConsumer(AsyncWebsocketConsumer):
         self.outbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
         self.writer = asyncio.create_task(self.write())
         self.stop_watching_token = listener.subscribe("tokens", self.tokens_changed)
+        if self.token.expires_at:
+            left = (self.token.expires_at - timezone.now()).total_seconds()
+            loop = asyncio.get_running_loop()
+            self.expiry = loop.call_later(left, self.hang_up, "This agent's token has expired.")
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if self.token is None or self.closing:
-            return
-        if self.token.expires_at and self.token.expires_at < timezone.now():
-            self.hang_up("This agent's token has expired.")
             return
         data = text_data or bytes_data or ""
         try:

@@ -24,6 +24,8 @@ class UserSerializer(serializers.ModelSerializer):
 
 
 class MeView(APIView):
+    takes_job_tokens = True
+
     @extend_schema(responses=UserSerializer)
     def get(self, request: Request) -> Response:
         """The user whom the token or cookie belongs to."""

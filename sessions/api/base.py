@@ -32,10 +32,25 @@ class FarmViewSet(viewsets.GenericViewSet):
     lookup_value_regex = "[0-9]{1,18}"  # Always fits a bigint.
     pagination_class = KeysetPagination
     filter_backends = [DjangoFilterBackend]
+    # The lookup from a row to its job. Without one, a job driver's token is refused.
+    job_field: str | None = None
+
+    @property
+    def takes_job_tokens(self) -> bool:
+        return self.job_field is not None
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         read_body(request._request)
         super().initial(request, *args, **kwargs)
+        if self.actor.only_job_id is not None and "pk" in kwargs:
+            row = self.get_queryset().filter(pk=self.object_id)
+            self.actor.require_within_job(row.values_list(str(self.job_field), flat=True).first())
+
+    def get_queryset(self) -> QuerySet[Any]:
+        rows = super().get_queryset()
+        if getattr(self, "swagger_fake_view", False) or self.actor.only_job_id is None:
+            return rows
+        return rows.filter(**{str(self.job_field): self.actor.only_job_id})
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # Each route has one format; `Accept: text/plain` on a log must not be a 406.

@@ -6,6 +6,7 @@ from rest_framework import serializers
 
 from sessions.api.base import ReasonSerializer
 from sessions.fields import (
+    BoundedListField,
     CommandField,
     CoresField,
     DurationField,
@@ -16,7 +17,7 @@ from sessions.fields import (
     StrictSerializer,
     TagsField,
 )
-from sessions.models import DriverEvent, DriverRequest, Grant, Session
+from sessions.models import Demand, DriverEvent, DriverRequest, Grant, Session
 
 MOST_REQUESTS_PER_CALL = 1000
 MOST_IDS_PER_CALL = 10_000
@@ -29,8 +30,8 @@ def whole_number(**options: Any) -> serializers.IntegerField:
     return serializers.IntegerField(min_value=0, max_value=2**53, **options)
 
 
-def _host_names(source: str, help_text: str) -> serializers.ListField:
-    return serializers.ListField(
+def _host_names(source: str, help_text: str) -> BoundedListField:
+    return BoundedListField(
         child=NameField(), source=source, default=list, max_length=MOST_HOSTS, help_text=help_text
     )
 
@@ -69,7 +70,7 @@ class NewRequestSerializer(ShapeSerializer, LaunchSerializer):
 
 
 class NewRequestsSerializer(StrictSerializer):
-    requests = NewRequestSerializer(many=True, max_length=MOST_REQUESTS_PER_CALL)  # type: ignore[call-arg]
+    requests = BoundedListField(child=NewRequestSerializer(), max_length=MOST_REQUESTS_PER_CALL)
 
 
 class RequestSerializer(ShapeSerializer):
@@ -79,8 +80,12 @@ class RequestSerializer(ShapeSerializer):
     state = serializers.ChoiceField(DriverRequest.State.choices, source="driver_request.state")
     grant = serializers.IntegerField(source="driver_request.grant_id", allow_null=True)
     command = CommandField(source="driver_request.command", allow_null=True)
-    env = EnvField(source="driver_request.env")
+    env = serializers.SerializerMethodField(help_text="Null but for its owner and wranglers.")
     workdir = serializers.CharField(source="driver_request.workdir")
+
+    def get_env(self, demand: Demand) -> dict[str, str] | None:
+        visible = self.context["actor"].may_change(demand.session.user_id)
+        return demand.driver_request.env if visible else None
 
 
 class RequestListSerializer(serializers.Serializer):
@@ -89,7 +94,7 @@ class RequestListSerializer(serializers.Serializer):
 
 
 class ReleaseSerializer(StrictSerializer):
-    ids = serializers.ListField(child=whole_number(), max_length=MOST_IDS_PER_CALL)
+    ids = BoundedListField(child=whole_number(), max_length=MOST_IDS_PER_CALL)
 
 
 class EndSerializer(ReasonSerializer):

@@ -9,6 +9,7 @@ class NoSuchRouteView(APIView):
     """Answers in JSON like any other route, where Django would send a page or a redirect."""
 
     schema = None
+    takes_job_tokens = True
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)

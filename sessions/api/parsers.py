@@ -6,6 +6,8 @@ import orjson
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import BaseParser
 
+from sessions.json_size import MAX_VALUES, has_too_many_values
+
 MAX_DEPTH = 32
 
 
@@ -20,8 +22,11 @@ class JSONParser(BaseParser):
         media_type: str | None = None,
         parser_context: Mapping[str, Any] | None = None,
     ) -> Any:
+        text = stream.read().removeprefix(codecs.BOM_UTF8)
+        if has_too_many_values(text):
+            raise ParseError(f"The body holds over {MAX_VALUES:,} values.")
         try:
-            document = orjson.loads(stream.read().removeprefix(codecs.BOM_UTF8))
+            document = orjson.loads(text)
         except orjson.JSONDecodeError as error:
             raise ParseError(f"The body is not valid JSON: {error}.") from error
         if not isinstance(document, dict):

@@ -2,13 +2,11 @@ from typing import Any
 
 from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.utils import extend_schema
-from rest_framework.exceptions import PermissionDenied
 from rest_framework.renderers import BaseRenderer, JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from sessions.access.requests import actor_for
 from sessions.rm_state.reading import read_state
 from sessions.rm_state.shapes import State
 from sessions.rm_state.text import as_text
@@ -31,8 +29,6 @@ class RMStateView(APIView):
     )
     def get(self, request: Request) -> Response:
         """The grants of every job, session and reservation, and each pool's share."""
-        if job_id := actor_for(request, "api").only_job_id:
-            raise PermissionDenied(f"This token is good for job {job_id} alone.")
         return Response(read_state())
 
     def handle_exception(self, exc: Exception) -> Response:

@@ -176,7 +176,7 @@ class SessionViewSet(FarmViewSet):
 
 def _demands_of(requests: Any) -> Any:
     demands = Demand.objects.filter(driver_request__in=requests)
-    return demands.select_related("driver_request").order_by("dispatch_order", "pk")
+    return demands.select_related("driver_request", "session").order_by("dispatch_order", "pk")
 
 
 def _news(session_id: int, cursor: int) -> dict[str, Any]:

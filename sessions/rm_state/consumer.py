@@ -33,10 +33,12 @@ class RMStateConsumer(AsyncWebsocketConsumer):
         self._tasks: list[asyncio.Task[None]] = []
         self._dropped = False
         stop_listening = listener.subscribe("tokens", self._tokens_changed)
+        stop_following_users = listener.subscribe("users", lambda ids: self._check_now.set())
         try:
             await super().__call__(scope, receive, send)
         finally:
             stop_listening()
+            stop_following_users()
             self._stop()
 
     async def dispatch(self, message: dict[str, Any]) -> None:

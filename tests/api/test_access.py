@@ -74,7 +74,8 @@ def test_a_job_token_changes_its_own_job_alone(wrangler):
     narrow.refusal("post", f"jobs/{other['id']}/pause/", expect=403)
     narrow.refusal("post", "tokens/", expect=403)
     narrow.refusal("post", "limits/", {"name": "nuke", "maximum": 1}, expect=403)
-    assert narrow.read(f"jobs/{other['id']}/")["env"] is None
+    narrow.refusal("get", f"jobs/{other['id']}/", expect=403)
+    assert [job["id"] for job in narrow.read_all("jobs/")] == [own["id"]]
 
 
 def test_a_cookie_needs_a_csrf_token_to_change_anything(artist):
