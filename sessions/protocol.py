@@ -12,6 +12,7 @@ MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 # The agent keeps this much of a log's start and this much of its end.
 LOG_HEAD_BYTES = 8 * 1024 * 1024
 LOG_TAIL_BYTES = 2 * 1024 * 1024
+THUMBNAIL_SUFFIXES = (".png", ".jpg", ".jpeg", ".exr")
 THUMBNAIL_BYTES = 64 * 1024
 THUMBNAIL_PIXELS = 480  # On its longer side.
 THUMBNAIL_OUTPUTS = 1000  # Only so many of a grant's outputs get one.

@@ -13,6 +13,7 @@ from farmsite.agent import hardware, trees, verdicts, watchdog
 from farmsite.agent.frame import Frame
 from farmsite.agent.machine import Machine
 from farmsite.agent.spec import Spec
+from farmsite.agent.thumbnails import Thumbnails
 from sessions import protocol
 from sessions.protocol import Heartbeat, Hello, Launch, Orders, Report, Welcome
 
@@ -30,6 +31,7 @@ class Host:
         self.machine = machine
         self.frames: dict[str, Frame] = {}
         self.has_news = asyncio.Event()
+        self.thumbnails = Thumbnails(machine, self.has_news.set)
         self._tasks: set[asyncio.Task[None]] = set()
         self._news: dict[str, Frame] = {}
         self._announced: set[str] = set()
@@ -118,6 +120,7 @@ class Host:
     def _forget(self, uuid: str) -> None:
         frame = self.frames.get(uuid)
         if frame and frame.result:
+            self.thumbnails.want(frame.spec, frame.result)
             frame.files.remove()
             del self.frames[uuid]
             self._news.pop(uuid, None)
@@ -173,6 +176,7 @@ class Host:
             room = self._report_on(frame, report, room)
             if room <= 0:
                 break
+        self.thumbnails.add_to(report)
         if not self._news:
             self.has_news.clear()
         return report if len(report) > 1 else None

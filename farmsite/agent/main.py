@@ -32,7 +32,8 @@ async def _run(config: Config) -> None:
         elif host.machine.running:
             logger.info("Leaving %d frames running for the next agent.", len(host.machine.running))
 
-    tasks = [asyncio.create_task(work) for work in (link.run(), host.watch_disk(), obey_signal())]
+    work = (link.run(), host.watch_disk(), host.thumbnails.run(), obey_signal())
+    tasks = [asyncio.create_task(each) for each in work]
     done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     done.pop().result()
 

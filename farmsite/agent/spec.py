@@ -9,6 +9,7 @@ class Spec:
     """What the journal keeps of a launch. The environment may hold secrets, and is left out."""
 
     label: str = ""
+    user: str = ""
     program: str = ""
     workdir: str = ""
     millicores: int = 0

@@ -3,7 +3,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import path
 from django.views.generic import RedirectView
 
-from farmsite.dashboard.views import hosts, job, jobs, rm, sign_in, thumbnails
+from farmsite.dashboard.views import hosts, job, jobs, pictures, rm, sign_in, thumbnails
 from layers.models import Command
 
 app_name = "dashboard"
@@ -28,6 +28,7 @@ urlpatterns = [
         )
         for word in ("retry", "eat", "kill")
     ),
+    *pictures.urlpatterns,
     *thumbnails.urlpatterns,
     path("rm/", rm.RMPage.as_view(), name="rm"),
     path("hosts/", hosts.HostsPage.as_view(), name="hosts"),
