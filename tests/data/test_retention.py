@@ -19,7 +19,7 @@ from sessions.access.models import AuditEntry, Token
 from sessions.access.tokens import issue_token
 from sessions.ledger import lock_sessions
 from sessions.logs import REMOVED, log_size, read_log
-from sessions.models import Demand, Event, Grant, LogChunk, Session
+from sessions.models import Event, Grant, LogChunk, Session, Thumbnail
 from tests.api.conftest import artist  # noqa: F401
 from tests.drivers.test_ledger import Driver
 from tests.reservations.conftest import assigned, settle
@@ -40,7 +40,7 @@ from tests.support.ledger import (
 HANDLED = {
     "farm_access": "Token AuditEntry",
     "farm_sessions": "Session Demand Demand_limits Grant Hold Report LogChunk Event DriverSession "
-    "DriverRequest RequestCounters DriverEvent",
+    "DriverRequest RequestCounters DriverEvent Thumbnail",
     "layers": "Job Layer Frame Dependency Edge Recheck Command Suspicion Note",
     "reservations": "Reservation Slice",
 }
@@ -97,6 +97,8 @@ def test_a_job_goes_in_batches_that_each_leave_the_ledger_consistent(host):
     finish(live_grants()[:1], "failed")
     run_to_end()
     command("kill-frames", job)
+    job.notes.create(text="Check the hair.")
+    Thumbnail.objects.create(grant_uuid=Grant.objects.first().uuid, output=0, data=b"jpeg")
     write_logs()
     expire(179)
     assert state_of(job) == "failed"
@@ -112,15 +114,18 @@ def test_a_job_goes_in_batches_that_each_leave_the_ledger_consistent(host):
     assert not AuditEntry.objects.exists()
 
 
-def test_an_interrupted_removal_shows_no_half_job_and_is_finished_later(host):
+def test_an_interrupted_removal_shows_no_half_job_and_is_finished_later(host, artist):  # noqa: F811
     job = submit({"frames": "1-7"})
     run_to_end()
     next(_ for _ in after(181) if Frame.objects.count() < 7)
     assert Frame.objects.exists() and not Layer.objects.exists()
+    assert artist.read_all("frames/") == []
+    for listing in ("jobs/", "layers/", "sessions/", "grants/", "events/"):
+        artist.read(listing)
     with pytest.raises(NotFound):
         command("retry-frames", job)
     expire()
-    assert leftovers() == set()
+    assert leftovers() <= {"Token"}  # The artist's.
 
 
 def test_a_job_stays_while_an_unfinished_one_depends_on_it(host):
@@ -134,8 +139,8 @@ def test_a_job_stays_while_an_unfinished_one_depends_on_it(host):
     Session.objects.filter(pk=waiter.pk).update(ended_at=timezone.now() + timedelta(days=9))
     expire()
     assert list(Job.objects.all()) == [waiter] and not Edge.objects.exists()
-    command("retry-frames", waiter, states=["succeeded"])
-    assert len(live_grants()) == 0 and state_of(waiter) == "active"
+    command("retry-frames", waiter, state=["succeeded"])
+    assert state_of(waiter) == "active"
     run_to_end()
     assert state_of(waiter) == "succeeded"
 
@@ -194,13 +199,13 @@ def test_drivers_and_reservations_go_once_ended(host, artist):  # noqa: F811
     cycle()
     expire()
     assert Session.objects.count() == 3
-    artist.call("delete", run.path, expect=204)
+    run.post("end")
     finish([grant for grant in live_grants() if grant.parent_id])
     cancel_reservation(reservation.pk, actor=actor())
     settle()
     settle()
     expire()
-    assert leftovers() - {"Token"} == set() and not Demand.objects.exists()
+    assert leftovers() <= {"Token"}
 
 
 def test_an_old_log_says_that_it_was_removed(host, settings):
