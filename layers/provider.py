@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db.models import Max
 
+from layers.actions.urgency import expire_boosts
 from layers.drivers import drivers_ended
 from layers.jobfile import DRIVER
 from layers.launches import frame_launches
@@ -29,6 +30,7 @@ class LayerProvider(Provider):
 
     def sweep(self, now: datetime) -> None:
         act_on_suspicions(now)
+        expire_boosts(now)
 
     def queue_heads(self, demand_ids: Sequence[int]) -> dict[int, QueueHead]:
         rows = frames_sql.queue_heads(layers=int_array(demand_ids))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sessions.providers import Ended
 
 FREE_CAUSES = frozenset({"killed", "preempted", "host_lost"})
+LONGEST_RUN = 1e8  # Seconds. An agent's wild figure must not overflow the layer's sums.
 MEMORY_RETRIES = 3
 MEMORY_GROWTH = 1.5
 MEMORY_HEADROOM = 256 * 2**20
@@ -34,9 +35,13 @@ class Lesson:
     optimized: int | None = None
     raised: int | None = None
     back_off: float | None = None
+    timed: int = 0
+    seconds: float = 0
+    squares: float = 0
+    millicore_seconds: float = 0
 
     def __bool__(self) -> bool:
-        return any((self.peak_memory, self.optimized, self.raised, self.back_off))
+        return any((self.timed, self.peak_memory, self.optimized, self.raised, self.back_off))
 
 
 def needs_largest_host(attempt: Ended, before: Standing) -> bool:
@@ -51,6 +56,11 @@ def judge(attempt: Ended, before: Standing, lesson: Lesson, largest_host: int) -
     if before.state != "running":
         return before  # Eaten or marked done by hand, which stands.
     if attempt.cause == "succeeded":
+        seconds = min(attempt.seconds, LONGEST_RUN)
+        lesson.timed += 1
+        lesson.seconds += seconds
+        lesson.squares += seconds**2
+        lesson.millicore_seconds += seconds * attempt.millicores
         if before.memory_optimizer:
             layer_peak = max(before.layer_peak_memory, lesson.peak_memory)
             lesson.optimized = min(layer_peak + MEMORY_HEADROOM, largest_host)

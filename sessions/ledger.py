@@ -100,10 +100,10 @@ def end_grants(endings: Sequence[Ending]) -> list[Ended]:
         return []
     news = [{**ending.result, "id": ending.grant_id, "at": ending.at} for ending in endings]
     ended, freed = [], []
-    for *fields, parent_id, millicores, gpus, gpu_memory in sql.end(rows=json_rows(news)):
+    for *fields, parent_id, gpus, gpu_memory in sql.end(rows=json_rows(news)):
         grant = Ended(*fields)
         ended.append(grant)
-        freed.append((grant.host_id, parent_id, millicores, grant.memory, gpus, gpu_memory))
+        freed.append((grant.host_id, parent_id, grant.millicores, grant.memory, gpus, gpu_memory))
     for provider, own in by_provider(ended, attrgetter("kind")):
         provider.ended(own)
     _use_capacity(freed, sign=-1)

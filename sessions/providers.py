@@ -35,6 +35,8 @@ class Ended(NamedTuple):
     cause: str
     peak_memory: int | None
     back_off: float | None
+    seconds: float = 0  # How long it held its room.
+    millicores: int = 0
 
 
 class QueueHead(NamedTuple):

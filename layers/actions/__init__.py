@@ -3,6 +3,7 @@
 from layers.actions.commands import count_selection, kill_job, queue_command
 from layers.actions.dependencies import add_dependency, drop_dependency
 from layers.actions.notes import add_note
+from layers.actions.rescue import raise_memory, retry_elsewhere
 from layers.actions.settings import (
     add_limit,
     add_output,
@@ -14,6 +15,7 @@ from layers.actions.settings import (
     update_layer,
 )
 from layers.actions.submission import append_layer, submit_job
+from layers.actions.urgency import boost_job, end_boost, pin_job, unpin_job
 
 __all__ = [
     "add_dependency",
@@ -21,15 +23,21 @@ __all__ = [
     "add_note",
     "add_output",
     "append_layer",
+    "boost_job",
     "count_selection",
     "drop_dependency",
     "drop_limit",
     "drop_output",
+    "end_boost",
     "kill_job",
     "pause_job",
+    "pin_job",
     "queue_command",
+    "raise_memory",
     "resume_job",
+    "retry_elsewhere",
     "submit_job",
+    "unpin_job",
     "update_job",
     "update_layer",
 ]

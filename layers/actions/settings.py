@@ -82,6 +82,9 @@ def _change_job(
 ) -> Job:
     job = lock_job(job_id, actor)
     details = _save(resolve_job_settings(changes, job.session.user_id, actor), job, job.session)
+    if "priority" in changes and job.boosted_until:  # A priority set by hand is meant to stay.
+        job.boosted_until = job.priority_before_boost = None
+        job.save(update_fields=["boosted_until", "priority_before_boost"])
     actor.record(action, job, job_id=job_id, reason=reason, details=details)
     return job
 

@@ -57,6 +57,18 @@ class Job(FrameCounts):
     idempotency_key = models.CharField(  # noqa: DJ001 (unique, so absent must be NULL)
         max_length=300, null=True, unique=True, editable=False
     )
+    pinned = models.BooleanField(default=False, db_default=False, help_text="It must finish.")
+    boosted_until = models.DateTimeField(null=True, editable=False)
+    priority_before_boost = models.PositiveSmallIntegerField(null=True, editable=False)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["boosted_until"],
+                name="job_boosted",
+                condition=Q(boosted_until__isnull=False),
+            )
+        ]
 
     def __str__(self) -> str:
         return self.session.name
@@ -90,6 +102,11 @@ class Layer(FrameCounts):
     log_rules = models.JSONField(default=list, blank=True)
     memory_optimizer = models.BooleanField(default=False)
     peak_memory = models.PositiveBigIntegerField(default=0, editable=False)
+    # Sums over its successful attempts, from grant to end, for estimates.
+    timed = models.PositiveIntegerField(default=0, db_default=0, editable=False)
+    run_seconds = models.FloatField(default=0, db_default=0, editable=False)
+    run_seconds_squared = models.FloatField(default=0, db_default=0, editable=False)
+    millicore_seconds = models.FloatField(default=0, db_default=0, editable=False)
     gated = models.BooleanField(
         default=False, editable=False, help_text="A dependency holds back the whole layer."
     )

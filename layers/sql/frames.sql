@@ -39,13 +39,17 @@ FROM unnest(%(frames)s::bigint[], %(states)s::text[], %(retries)s::int[], %(memo
 WHERE f.id = verdict.id
 
 -- name: learn
--- What attempts taught about their layers: a higher peak, a new size, or a time to back off.
+-- What attempts taught about their layers: run times, a higher peak, a new size, or a back-off.
 WITH lesson AS (
     SELECT * FROM json_to_recordset(%(rows)s) AS lesson (
-        id bigint, peak_memory bigint, optimized bigint, raised bigint, back_off float)
+        id bigint, peak_memory bigint, optimized bigint, raised bigint, back_off float,
+        timed int, seconds float, squares float, millicore_seconds float)
 ), layers AS (
     UPDATE layers_layer layer
     SET peak_memory = greatest(layer.peak_memory, lesson.peak_memory),
+        timed = layer.timed + lesson.timed, run_seconds = layer.run_seconds + lesson.seconds,
+        run_seconds_squared = layer.run_seconds_squared + lesson.squares,
+        millicore_seconds = layer.millicore_seconds + lesson.millicore_seconds,
         memory_optimizer = layer.memory_optimizer AND lesson.raised IS NULL
     FROM lesson WHERE layer.id = lesson.id
 )

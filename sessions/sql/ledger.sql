@@ -62,7 +62,8 @@ WITH ended AS (
         peak_memory bigint, run_time float, outputs jsonb, back_off float, unheard boolean)
     WHERE g.id = news.id AND g.state <> 'ended'
     RETURNING g.id, g.session_id, g.demand_id, g.unit, g.host_id, g.parent_id, g.millicores,
-              g.memory, g.gpus, g.gpu_memory, g.cause, g.peak_memory, news.back_off
+              g.memory, g.gpus, g.gpu_memory, g.cause, g.peak_memory, news.back_off,
+              greatest(g.run_time, date_part('epoch', g.ended_at - g.granted_at)) AS seconds
 ), seats AS (
     DELETE FROM farm_sessions_hold WHERE grant_id = ANY(ARRAY(SELECT id FROM ended))
 ), demands AS (
@@ -75,7 +76,7 @@ WITH ended AS (
     RETURNING demand.id, demand.kind
 )
 SELECT ended.id, kind, session_id, demand_id, unit, host_id, memory, cause, peak_memory, back_off,
-       parent_id, millicores, gpus, gpu_memory
+       seconds, millicores, parent_id, gpus, gpu_memory
 FROM ended JOIN demands ON demands.id = ended.demand_id
 
 -- name: use_hosts

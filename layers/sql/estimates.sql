@@ -1,0 +1,53 @@
+-- Reads only. Each statement grows with the active jobs, never with their frames.
+
+-- name: layers
+-- The unfinished layers of active jobs. Alike layers share one text for what they ask of a host.
+WITH live AS (
+    SELECT demand_id, min(granted_at) AS oldest, max(granted_at) AS youngest,
+           avg(date_part('epoch', granted_at)) AS mean
+    FROM farm_sessions_grant WHERE ended_at IS NULL GROUP BY demand_id
+)
+SELECT coalesce(json_agg(json_build_array(
+    layer.id, layer.job_id, layer.name, layer.waiting + layer.depend, layer.running, layer.dead,
+    layer.timed, layer.run_seconds, layer.run_seconds_squared,
+    CASE WHEN demand.granted > 0 THEN demand.used_millicores::float / demand.granted
+         WHEN layer.run_seconds > 0 AND (demand.threadable OR demand.whole_host)
+         THEN layer.millicore_seconds / layer.run_seconds
+         ELSE demand.min_millicores END,
+    greatest(date_part('epoch', demand.start_after) - %(now)s, 0),
+    greatest(%(now)s - date_part('epoch', live.youngest), 0),
+    greatest(%(now)s - live.mean, 0),
+    greatest(%(now)s - date_part('epoch', live.oldest), 0),
+    json_build_array(
+        demand.tags, demand.excluded_hosts, demand.min_millicores, demand.min_memory,
+        demand.min_gpus, demand.min_gpu_memory, coalesce(caps.ids, '{}'))::text
+) ORDER BY layer.id), '[]')::text
+FROM farm_sessions_session session
+JOIN layers_layer layer ON layer.job_id = session.id
+JOIN farm_sessions_demand demand ON demand.id = layer.id
+LEFT JOIN live ON live.demand_id = layer.id
+LEFT JOIN (
+    SELECT demand_id, array_agg(limit_id ORDER BY limit_id) AS ids
+    FROM farm_sessions_demand_limits JOIN farm_sessions_demand d ON d.id = demand_id
+    JOIN farm_sessions_session s ON s.id = d.session_id AND s.status = 'running'
+    GROUP BY demand_id
+) caps ON caps.demand_id = layer.id
+WHERE session.status = 'running'
+  AND layer.waiting + layer.depend + layer.running + layer.dead > 0
+
+-- name: sessions
+SELECT coalesce(json_agg(json_build_array(
+    id, pool_id, name, kind, priority, date_part('epoch', started_at), date_part('epoch', deadline),
+    no_preempt, paused, false, max_millicores, inside_id
+)), '[]')::text
+FROM farm_sessions_session WHERE status = 'running' AND kind = 'job'
+
+-- name: waits
+-- Unmet dependencies, one row for each pair of layers. `whole` holds back every frame of the
+-- waiter until every frame of the target is done.
+SELECT d.job_id, d.layer_id, d.on_job_id, d.on_layer_id,
+       bool_or(d.type = 'whole' AND d.frame_id IS NULL AND d.on_frame_id IS NULL),
+       bool_or(d.type = 'previous_frame')
+FROM farm_sessions_session session JOIN layers_dependency d ON d.job_id = session.id
+WHERE session.status = 'running' AND NOT d.met
+GROUP BY 1, 2, 3, 4
