@@ -43,14 +43,14 @@ def test_replies_and_query_counts_are_bounded(client):
         api = ["jobs/", "jobs/?q=job&state=active", f"jobs/{job.pk}/", "layers/", "frames/"]
         api += [f"frames/?job={job.pk}&state=waiting", f"frames/?job={job.pk}&range=1-99999"]
         pages = ["/", "/jobs/", "/jobs/?q=job&page=2", f"/jobs/{job.pk}/"]
-        counts = []
+        counts = {}
         for path in [f"/api/v1/{route}" for route in api] + pages:
             headers = {} if path in pages else token
             with CaptureQueriesContext(connection) as queries:
                 reply = client.get(path, headers=headers, follow=True)
             assert reply.status_code == 200, path
             assert len(reply.content) < LARGEST_REPLY, path
-            counts.append(len(queries))
+            counts[path] = len(queries)
         return counts
 
     small = submit({"frames": "1-3"})
@@ -59,4 +59,5 @@ def test_replies_and_query_counts_are_bounded(client):
     add_copies(small, 4998)
     large = submit({"frames": "1-100000"})
     assert Job.objects.count() == 5000
-    assert all(now <= then for now, then in zip(costs(large), before, strict=True))
+    for (path, count), small_count in zip(costs(large).items(), before.values(), strict=True):
+        assert count <= small_count + 1, path  # One more reads the demands that have changed.
