@@ -1,6 +1,7 @@
 """The sample shot's renderer, compositor and encoder: `python shot.py STEP FRAME`."""
 
 import math
+import os
 import sys
 from pathlib import Path
 
@@ -32,6 +33,8 @@ def _colour(time: int) -> list[int]:
 
 
 def comp(frame: int) -> Path:
+    if frame == 7 and os.environ.get("FARM_ATTEMPT") == "1":
+        sys.exit("Error: the file server did not answer (the demo fails this frame once)")
     beauty = Image.open(f"render.{frame:04}.png")
     glow = beauty.point(lambda value: max(0, value - 150)).filter(ImageFilter.GaussianBlur(8))
     picture = ImageChops.screen(beauty, glow)
@@ -50,6 +53,20 @@ def animation(last: int) -> Path:
     return path
 
 
+def turntable(frame: int) -> Path:
+    """Goes wrong on purpose: one frame always fails, and two succeed with a black picture."""
+    if frame == 13:
+        sys.exit("Error: cannot open texture prop_diffuse.1013.tx (the demo always fails here)")
+    picture = Image.new("RGB", SIZE)
+    if frame not in (5, 6):
+        prop = Image.effect_mandelbrot((SIZE[0], SIZE[0]), (-2.3, -1.8, 1.3, 1.8), 40)
+        prop.putpalette([channel for time in range(256) for channel in _colour(time)])
+        picture.paste(prop.convert("RGB").rotate(22.5 * frame), (0, (SIZE[1] - SIZE[0]) // 2))
+    path = Path(f"turntable.{frame:04}.png")
+    picture.save(path)
+    return path
+
+
 if __name__ == "__main__":
-    step = {"render": render, "comp": comp, "animation": animation}[sys.argv[1]]
+    step = {each.__name__: each for each in (render, comp, animation, turntable)}[sys.argv[1]]
     print("Wrote", step(int(sys.argv[2])).absolute())

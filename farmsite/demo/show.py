@@ -1,4 +1,4 @@
-"""Submits the sample shot as a user would, with `farm submit --wait`."""
+"""Submits the sample shot and its company as a user would, and waits for the shot."""
 
 import json
 import os
@@ -8,9 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import yaml
 from django.conf import settings
 from django.db import connection
 
+from farmsite.client import Client, FarmError
+from farmsite.demo.company import MARK, add_company, clear_earlier_demos
+from farmsite.home import local_login
 from farmsite.runtime import StartError
 from farmsite.runtime.up import RunningFarm, farm_command, say
 from sessions.access.tokens import sign_in_path
@@ -24,16 +28,25 @@ def show_shot(farm: RunningFarm, *, stay: bool) -> None:
     connection.close()
 
     folder = _new_shot_folder()
+    _, token = local_login() or ("", "")
+    client = Client(farm.url, token)
+    common = {"workdir": str(folder), "metadata": MARK, "env": {"PYTHON": sys.executable}}
+    try:
+        clear_earlier_demos(client)
+        shot = client.submit(yaml.safe_load((folder / "job.yaml").read_bytes()) | common)
+        add_company(client, common)
+    except FarmError as error:
+        raise StartError(f"The demo's jobs could not be submitted: {error}") from None
     # Without these, the command uses the login that this farm has just left in its home.
     local = {k: v for k, v in os.environ.items() if k not in ("FARM_URL", "FARM_TOKEN")}
-    submit = farm_command("submit", str(folder / "job.yaml"), "--wait", env=local)()
+    wait = farm_command("wait", str(shot["id"]), env=local)()
     try:
-        farm.supervisor.run_until(lambda: submit.poll() is not None)
+        farm.supervisor.run_until(lambda: wait.poll() is not None)
     finally:
-        submit.terminate()
-        submit.wait()
+        wait.terminate()
+        wait.wait()
 
-    if submit.returncode == 0:
+    if wait.returncode == 0:
         say(f"The shot is done: {folder / 'shot.gif'}")
     elif not stay:
         raise StartError(
