@@ -49,4 +49,7 @@ def frames_in_range(layers: Iterable[Layer], text: str) -> Q:
         for frame_id, chunk in chunked.values_list("pk", "frames")
         if not wanted.isdisjoint(numbers_in(chunk))
     ]
-    return Q(among("number", wanted, "int"), layer__in=single) | Q(among("pk", ids))
+    first, last = min(wanted), max(wanted)
+    unbroken = last - first + 1 == len(wanted)
+    numbers = Q(number__range=(first, last)) if unbroken else Q(among("number", wanted, "int"))
+    return (numbers & Q(layer__in=single)) | Q(among("pk", ids))

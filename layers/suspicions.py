@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
+from django.utils import timezone
+
 from layers.models import Job, Suspicion
 from layers.progress import Progress
 from layers.queries import suspicions_sql as sql
 from sessions.bus import notify
 from sessions.events import record_event
 from sessions.ledger import lock_free_sessions
-from sessions.models import Host
+from sessions.models import Grant, Host
 from sessions.providers import Ended
 from sessions.queries import int_array
 
@@ -34,6 +36,20 @@ def note_attempts(attempts: Sequence[Ended], suspected_layers: set[int]) -> None
         sql.succeeded(**_columns(successes))
     if failures or successes:
         sql.steer(layers=int_array({one.demand_id for one in failures + successes}))
+
+
+def avoid_host(layer_id: int, attempt: Grant) -> None:
+    """By hand: keep a layer, whose job is locked, off the host of one of its attempts."""
+    now = timezone.now()
+    verdict = {"avoided": True, "failed_at": now}
+    first = {"frames": [], "first_grant": attempt.pk, "began_at": now, "owed": False}
+    Suspicion.objects.update_or_create(
+        layer_id=layer_id,
+        host_id=attempt.host_id,
+        defaults=verdict,
+        create_defaults=verdict | first,
+    )
+    sql.steer(layers=int_array([layer_id]))
 
 
 def forget_suspicions(layer_ids: Iterable[int]) -> None:

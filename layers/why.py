@@ -7,6 +7,8 @@ from django.db.models import Q
 
 from layers.models import Dependency, Job, Layer
 from sessions.planner import Explanation, Reason, Snapshot, explain
+from sessions.planner.views import DemandView
+from sessions.planner.wording import count_of
 from sessions.snapshot import take_snapshot
 
 MOST_LAYERS = 20
@@ -18,24 +20,59 @@ def why_layer(layer: Layer, snapshot: Snapshot | None = None) -> Explanation:
     return _closed(layer.job) or _explain_layers(layer.job, [layer], snapshot)[0]
 
 
-def why_job(job: Job, snapshot: Snapshot | None = None) -> Explanation:
+def why_each_layer(job: Job, snapshot: Snapshot | None = None) -> list[tuple[Layer, Explanation]]:
     """Led by the layer that most needs a person: one that cannot run, then one that could."""
-    if closed := _closed(job):
-        return closed
     unfinished = Q(waiting__gt=0) | Q(depend__gt=0) | Q(running__gt=0) | Q(dead__gt=0)
     layers = list(job.layers.filter(unfinished).order_by("gated", "-waiting", "pk")[:MOST_LAYERS])
-    answers = list(zip(layers, _explain_layers(job, layers, snapshot), strict=True))
+    answers = zip(layers, _explain_layers(job, layers, snapshot), strict=True)
+    return sorted(answers, key=lambda pair: (pair[1].can_run, not pair[1].reasons))
+
+
+def why_job(job: Job, snapshot: Snapshot | None = None) -> Explanation:
+    if closed := _closed(job):
+        return closed
+    answers = why_each_layer(job, snapshot)
+    if not answers:
+        return Explanation("Nothing waits.", [], True)
+    layer, first = answers[0]
     if len(answers) == 1:
-        return answers[0][1]
-    answers.sort(key=lambda pair: (pair[1].can_run, not pair[1].reasons))
+        return first
     reasons = [
-        reason if reason.code == "paused" else reason._replace(message=f"{layer}: {reason.message}")
-        for layer, answer in answers
+        reason if reason.code == "paused" else reason._replace(message=_about(each, reason.message))
+        for each, answer in answers
         for reason in answer.reasons
     ]
-    layer, first = answers[0] if answers else ("", Explanation("Nothing waits.", [], True))
-    summary = first.summary if job.session.paused else f"{layer}: {first.summary}"
+    summary = first.summary if job.session.paused else _about(layer, first.summary)
     return Explanation(summary, list(dict.fromkeys(reasons)), first.can_run)
+
+
+def _about(layer: Layer, sentence: str) -> str:
+    """The same sentence, naming its layer."""
+    rest = sentence[0].lower() + sentence[1:]
+    if rest.startswith("can never"):
+        return f"Layer {layer} {rest}"
+    if rest.startswith(("queued", "waiting")):
+        return f"Layer {layer} is {rest}"
+    if rest.startswith("it "):
+        return f"Layer {layer} {rest.removeprefix('it ')}"
+    return f"For layer {layer}, {rest}"
+
+
+def _spelt_out(reason: Reason, demand: DemandView, snapshot: Snapshot) -> Reason:
+    """The planner answers in fragments, such as "2 are too busy", made to be joined in a tally."""
+    text = reason.message
+    if reason.code == "queued":
+        text = f"it is {text}"
+    elif reason.hosts:
+        predicate = text.partition(" ")[2]
+        if demand.driver or snapshot.sessions[demand.session_id].inside is not None:
+            subject = count_of(reason.hosts, "reservation")
+        elif reason.hosts < len(snapshot.hosts):
+            subject = f"{reason.hosts:,} of {len(snapshot.hosts):,} hosts"
+        else:
+            subject = "the only host" if reason.hosts == 1 else f"all {reason.hosts:,} hosts"
+        text = f"{subject} {predicate}"
+    return reason._replace(message=text[0].upper() + text[1:])
 
 
 def _closed(job: Job) -> Explanation | None:
@@ -71,7 +108,8 @@ def _explain(
         reasons.append(Reason("dead", f"{_frames(layer.dead)} dead; retry or eat them"))
     if counts["waiting"] and snapshot is not None:
         planned = explain(snapshot, layer.pk)
-        return planned._replace(reasons=[*planned.reasons, *reasons])
+        spelt = [_spelt_out(one, snapshot.demands[layer.pk], snapshot) for one in planned.reasons]
+        return planned._replace(reasons=[*spelt, *reasons])
     if job.session.paused:
         return Explanation(f"{PAUSED.message}.", [PAUSED, *reasons], True)
     if not reasons:
@@ -89,7 +127,7 @@ def _block(dependency: Dependency) -> tuple[Reason, bool]:
     parts += [f"layer {layer}"] if layer else []
     parts += [f"job {job.pk} ({job})"] if job.pk != dependency.job_id else []
     how = {"frame_by_frame": "the same frames of ", "previous_frame": "earlier frames of "}
-    message = f"Waits for {(how | {'any_frame': 'any frame of '}).get(dependency.type, '')}"
+    message = f"It waits for {(how | {'any_frame': 'any frame of '}).get(dependency.type, '')}"
     message += " of ".join(parts)
     dead = int(frame.state == "dead") if frame else (layer or job).dead
     if job.state == Job.State.KILLED:

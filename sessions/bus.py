@@ -21,6 +21,7 @@ def notify(*, cycle: bool = False, **topics: Iterable[int]) -> None:
     """Wake the scheduler, and tell web processes what changed, when the transaction commits.
 
     Topics: ``sessions``, ``hosts``, ``events``, ``tokens``, ``users``, ``logs`` (grant ids),
+    ``heartbeats`` (busy hosts that have just reported),
     ``orders`` (hosts with grants to start or stop) and ``review`` (hosts whose running grants
     changed).
     """

@@ -142,7 +142,7 @@ def why(job: JobArgument, layer: LayerOption = None, as_json: JsonOption = False
         return
     say(answer["summary"])
     for reason in answer["reasons"]:
-        if reason["message"] not in answer["summary"]:
+        if reason["message"].lower() not in answer["summary"].lower():
             say(f"  {reason['code']}: {reason['message']}")
 
 

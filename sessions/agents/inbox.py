@@ -67,6 +67,7 @@ def store_heartbeats(batches: Mapping[Link, Batch]) -> None:
         link.superseded = link.connection not in trouble_changed
     if changed := [link.host_id for link in beats if trouble_changed.get(link.connection)]:
         notify(cycle=True, hosts=changed)
+    notify(heartbeats=[link.host_id for link, beat in beats.items() if beat["processes"]])
 
 
 def hang_up(links: Sequence[Link]) -> None:

@@ -19,7 +19,8 @@ from sessions.bus import listener
 
 logger = logging.getLogger(__name__)
 
-TOPICS = ("sessions", "hosts", "logs", "events", "tokens")
+TOPICS = ("attention", "usage", "sessions", "hosts", "logs", "events", "tokens", "heartbeats")
+CLOCK_TICK = 10.0  # Seconds. The topic "clock" is for what time alone changes.
 ROUND_GAP = 0.25  # Seconds between two updates of a page, at least.
 RENDER_SHARE = 0.1  # Of the clock, however many browsers watch and however much changes.
 RENDER_BURST = 1.0  # Seconds of rendering that a quiet spell saves up.
@@ -130,7 +131,13 @@ class Hub:
             watcher.notice(topic, ids)
         self.wake()
 
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(CLOCK_TICK)
+            self._notice("clock", None)
+
     async def _run(self) -> None:
+        clock = asyncio.create_task(self._tick())
         stops = [listener.subscribe(topic, partial(self._notice, topic)) for topic in TOPICS]
         try:
             while self._watchers:
@@ -145,6 +152,7 @@ class Hub:
                 if groups:
                     await asyncio.sleep(ROUND_GAP)
         finally:
+            clock.cancel()
             for stop in stops:
                 stop()
 

@@ -1,4 +1,5 @@
 // Follows the log that #log-source names: the region says how long it is, and this fetches the rest.
+import { markLog } from "./log-search.js";
 
 const KEPT = 512 * 1024; // A browser is slow with more; the whole log is a click away.
 const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
@@ -8,7 +9,7 @@ let log = null;
 
 async function follow() {
   const source = document.getElementById("log-source");
-  view.hidden = !source;
+  view.hidden = document.getElementById("log-search").hidden = !source;
   if (!source) return void (log = null);
   const size = Number(source.dataset.size);
   if (log?.url !== source.href || size - log.offset > KEPT) {
@@ -17,7 +18,14 @@ async function follow() {
     view.toggleAttribute("data-cut", log.offset > 0);
   }
   const mine = log;
-  if (mine.fetching || mine.offset >= size) return;
+  if (mine.fetching) return;
+  if (mine.offset >= size) {
+    // A log opens at its error, and goes to a new one unless someone is reading further up.
+    const { error } = source.dataset;
+    markLog(error, error !== mine.error && isAtEnd());
+    mine.error = error;
+    return;
+  }
 
   mine.fetching = true;
   const before = mine.offset;
@@ -34,14 +42,15 @@ async function follow() {
   if (mine.offset > before) follow();
 }
 
+const isAtEnd = () => view.scrollHeight - view.scrollTop - view.clientHeight < 24;
+
 function append(text) {
-  const atEnd = view.scrollHeight - view.scrollTop - view.clientHeight < 24;
-  view.append(text.replace(TERMINAL_CODES, "").replace(/\r\n?/g, "\n"));
+  const atEnd = isAtEnd();
+  const shown = view.firstChild ?? view.appendChild(new Text());
+  shown.appendData(text.replace(TERMINAL_CODES, "").replace(/\r\n?/g, "\n"));
   if (!atEnd) return; // Someone is reading further up.
-  let length = view.textContent.length;
-  while (length - view.firstChild.length > KEPT) {
-    length -= view.firstChild.length;
-    view.firstChild.remove();
+  if (shown.length > KEPT) {
+    shown.deleteData(0, shown.length - KEPT);
     view.toggleAttribute("data-cut", true);
   }
   view.scrollTop = view.scrollHeight;

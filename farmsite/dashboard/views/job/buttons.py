@@ -1,0 +1,82 @@
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.template.defaultfilters import pluralize
+from rest_framework.exceptions import NotFound
+
+from farmsite.dashboard.views.buttons import button
+from layers import actions
+from layers.api.notes import NewNoteSerializer
+from layers.models import Command, Frame
+from sessions.access.actors import Actor
+from sessions.fields import SizeField
+from sessions.units import format_size
+
+
+def form_button(act: Callable[..., str]) -> Callable[..., HttpResponse]:
+    """A `button` whose function also takes what was posted, as `form`."""
+
+    @wraps(act)
+    def view(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        return button(partial(act, form=request.POST))(request, **arguments)
+
+    return view
+
+
+@button
+def pause(actor: Actor, reason: str, job_id: int) -> str:
+    actions.pause_job(job_id, actor=actor, reason=reason)
+    return "Paused. Running frames will finish; no more will start."
+
+
+@button
+def resume(actor: Actor, reason: str, job_id: int) -> str:
+    actions.resume_job(job_id, actor=actor, reason=reason)
+    return "Resumed."
+
+
+@button
+def kill(actor: Actor, reason: str, job_id: int) -> str:
+    actions.kill_job(job_id, actor=actor, reason=reason)
+    return "Killing the job."
+
+
+@button
+def retry_dead(actor: Actor, reason: str, job_id: int) -> str:
+    actions.queue_command(Command.Verb.RETRY_FRAMES, job_id, None, {}, actor=actor, reason=reason)
+    return "Retrying the dead frames."
+
+
+@button
+def command_frame(actor: Actor, reason: str, frame_id: int, verb: Command.Verb) -> str:
+    frame = Frame.objects.select_related("layer").filter(pk=frame_id).first()
+    if frame is None:
+        raise NotFound("That frame no longer exists.")
+    actions.queue_command(
+        verb, frame.layer.job_id, frame.layer_id, {"ids": [frame.pk]}, actor=actor, reason=reason
+    )
+    return f"Asked to {verb.removesuffix('-frames')} {frame}."
+
+
+@button
+def move_frame(actor: Actor, reason: str, frame_id: int) -> str:
+    host = actions.retry_elsewhere(frame_id, actor=actor, reason=reason)
+    return f"Stopping the frame. It will start again on a host other than {host}."
+
+
+@form_button
+def raise_memory(actor: Actor, reason: str, form: QueryDict, layer_id: int) -> str:
+    size = SizeField().run_validation(form.get("min_memory", ""))
+    count = actions.raise_memory(layer_id, size, actor=actor, reason=reason)
+    retried = f" Retrying {count:,} frame{pluralize(count)}." if count else ""
+    return f"The layer now asks for {format_size(size)}.{retried}"
+
+
+@form_button
+def add_note(actor: Actor, reason: str, form: QueryDict, job_id: int) -> str:
+    note = NewNoteSerializer(data={"text": form.get("text", "")})
+    note.is_valid(raise_exception=True)
+    actions.add_note(job_id, note.validated_data["text"], actor=actor)
+    return "Noted."

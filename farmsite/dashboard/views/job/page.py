@@ -1,0 +1,254 @@
+from functools import cached_property
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, QuerySet
+from django.http import QueryDict
+from django.shortcuts import get_object_or_404
+
+from farmsite.dashboard.live.pages import ANY, Interests, Page, Region
+from farmsite.dashboard.views.job import settings
+from farmsite.dashboard.views.job.attempts import more_memory, vitals
+from farmsite.dashboard.views.job.graph import graph_of
+from farmsite.dashboard.views.job.history import MOST, history_of
+from farmsite.dashboard.views.job.plots import plots_of
+from farmsite.dashboard.views.job.selection import OPERATIONS
+from farmsite.dashboard.views.job.waits import waits_of
+from layers import overview
+from layers.jobfile.ranges import parse_range
+from layers.models import Frame, FrameState, Job, Layer
+from layers.pictures import Flaw, flawed_frames
+from layers.selection import frames_in_range
+from sessions.access.actors import Actor
+from sessions.logs import log_size
+from sessions.models import Cause, Grant
+
+PAGE_SIZE = 100
+MOST_LAYERS = 100
+MOST_STRIPS = 8
+
+
+class JobPage(Page):
+    folder = "dashboard/job"
+    regions = (
+        *("heading", "why", "layers", "strip", "frames", "attempts"),
+        *("plots", "graph", "history"),
+    )
+    shared_by_wranglers = True
+
+    def __init__(self, actor: Actor, query: QueryDict, **arguments: Any) -> None:
+        query = query.copy()
+        query.pop("edit", None)  # The browser acts on it once, so links must not carry it on.
+        super().__init__(actor, query, **arguments)
+
+    @cached_property
+    def job(self) -> Job:
+        jobs = Job.objects.select_related("session__user", "session__pool")
+        return get_object_or_404(jobs, pk=self.arguments["job_id"])
+
+    @cached_property
+    def all_layers(self) -> list[Layer]:
+        return list(self.job.layers.select_related("demand").defer("env", "log_rules"))
+
+    @cached_property
+    def layer(self) -> Layer | None:
+        return next((each for each in self.all_layers if each.pk == self.number("layer")), None)
+
+    @cached_property
+    def listed_layers(self) -> list[Layer]:
+        return [self.layer] if self.layer else self.all_layers
+
+    @cached_property
+    def drawn_layers(self) -> list[Layer]:
+        return self._first_layers(MOST_STRIPS)
+
+    @cached_property
+    def range(self) -> tuple[list[int], str]:
+        """The frame numbers that were typed, or what is wrong with them."""
+        try:
+            return parse_range(self.text("range")) if self.text("range") else [], ""
+        except ValueError as error:
+            return [], str(error)
+
+    @cached_property
+    def in_range(self) -> QuerySet[Frame]:
+        frames = Frame.objects.filter(layer__in=self.listed_layers)
+        if self.range[0]:
+            return frames.filter(frames_in_range(self.listed_layers, self.text("range")))
+        return frames.none() if self.range[1] else frames
+
+    @cached_property
+    def frame(self) -> Frame | None:
+        """The one named, or else the one that a single frame number selects."""
+        if self.number("frame"):
+            frame = Frame.objects.filter(layer__job=self.job, pk=self.number("frame") or 0).first()
+        else:
+            frame = self.in_range.order_by("layer_id").first() if len(self.range[0]) == 1 else None
+        if frame:
+            frame.layer = next(each for each in self.all_layers if each.pk == frame.layer_id)
+        return frame
+
+    @cached_property
+    def flaws(self) -> dict[int, Flaw]:
+        return flawed_frames(sorted(self.drawn_layers, key=lambda each: each != self.layer))
+
+    @property
+    def this_job(self) -> Interests:
+        return {"sessions": {self.job.pk}}
+
+    @property
+    def may_change(self) -> bool:
+        return self.actor.may_change(self.job.session.user_id, self.job.pk)
+
+    def context(self) -> dict[str, Any]:
+        return {"job": self.job, "may_change": self.may_change, "operations": OPERATIONS}
+
+    def heading(self) -> Region:
+        context = {
+            "settings": settings.job_settings(self.job),
+            "has_outputs": any(layer.outputs for layer in self.all_layers),
+            "layer": self.layer,
+        }
+        return Region(self.context() | context, on=self.this_job)
+
+    def why(self) -> Region:
+        job = self.job
+        if job.state in (Job.State.SUCCEEDED, Job.State.KILLED):
+            return Region({"job": job}, on=self.this_job)
+        context = {"job": job, "waits": waits_of(job, self.may_change)}
+        waiting = job.waiting or job.depend
+        return Region(context, on={"sessions": ANY, "hosts": ANY} if waiting else self.this_job)
+
+    def layers(self) -> Region:
+        in_row = list(settings.IN_LAYER_ROW)
+        shown = self._first_layers(MOST_LAYERS)
+        opened = self.layer or (shown[0] if len(shown) == 1 else None)
+        others = [key for key in settings.LAYER if key not in in_row]
+        context = {
+            "rows": [(layer, settings.layer_settings(layer, in_row)) for layer in shown],
+            "unshown": [
+                each for each in self.all_layers[MOST_LAYERS - 1 :] if each not in shown[-1:]
+            ],
+            "chosen": self.layer,
+            "opened": opened,
+            "settings": settings.layer_settings(opened, others) if opened else [],
+        }
+        return Region(self.context() | context, on=self.this_job)
+
+    def strip(self) -> Region:
+        layers = self.drawn_layers
+        numberings = overview.numberings(layers)
+        states = overview.numbers_by_state(layers)
+        overlapped = overview.numbers_overlapped(layers)
+        flawed = overview.ranges_by_layer(Frame.objects.filter(pk__in=self.flaws))
+        selected = overview.numbers_selected(layers, self.text("range")) if self.range[0] else {}
+        strips: list[dict[str, Any]] = []
+        for layer in layers:
+            numbers = numberings[layer.pk]
+            strips.append(
+                {
+                    "layer": layer,
+                    "numbers": numbers.range,
+                    "ruler": not strips or strips[-1]["numbers"] != numbers.range,
+                    "states": states[layer.pk],
+                    "overlapped": overlapped.get(layer.pk, ""),
+                    "flawed": flawed.get(layer.pk, ""),
+                    "selected": selected.get(layer.pk, "") if self.layer in (None, layer) else "",
+                }
+            )
+        context = {
+            "strips": strips,
+            "undrawn": len(self.all_layers) - len(layers),
+            "flawed": len(self.flaws),
+            "overlapped": bool(overlapped),
+        }
+        return Region(context, on=self.this_job)
+
+    def frames(self) -> Region:
+        counts = self._counts()
+        state = self.choice("state", FrameState.values)
+        frames: Any = self.in_range
+        if state:
+            frames = frames.in_states([state])
+
+        # Only the rows shown are joined to their grants.
+        paginator = Paginator(frames.order_by("layer_id", "number").values("pk"), PAGE_SIZE)
+        paginator.count = counts[state] if state else sum(counts.values())
+        page = paginator.get_page(self.number("page"))
+        rows = (
+            Frame.objects.filter(pk__in=[row["pk"] for row in page])
+            .select_related("grant__host")
+            .order_by("layer_id", "number")
+        )
+        by_id = {layer.pk: layer for layer in self.listed_layers}
+        for frame in rows:
+            frame.layer = by_id[frame.layer_id]
+        context = {
+            "page": page,
+            "rows": [(frame, self.flaws.get(frame.pk)) for frame in rows],
+            "counts": counts,
+            "total": sum(counts.values()),
+            "chosen": state,
+            "layer": self.layer,
+            "chosen_id": self.frame and self.frame.pk,
+            "range_error": self.range[1],
+        }
+        return Region(context, on=self.this_job)
+
+    def attempts(self) -> Region:
+        frame = self.frame
+        if frame is None:
+            return Region({})
+        grants = Grant.objects.filter(demand_id=frame.layer_id, unit=frame.pk)
+        attempts = list(grants.select_related("host").order_by("pk"))
+        context = self.context() | {"frame": frame, "attempts": attempts}
+        if not attempts:
+            return Region(context, on=self.this_job)
+        number = self.number("attempt") or 0
+        if not 1 <= number <= len(attempts):
+            number = len(attempts)
+        shown = attempts[number - 1]
+        context |= {"number": number, "shown": shown, "log_size": log_size(shown)}
+        on = {**self.this_job, "logs": {shown.pk}}
+        if shown.ended_at is None:
+            context["vitals"] = vitals(shown)
+            on["heartbeats"] = {shown.host_id}
+        elif shown.cause == Cause.OUT_OF_MEMORY and frame.state == FrameState.DEAD:
+            context["more_memory"] = more_memory(frame.layer, shown)
+        return Region(context, on=on)
+
+    def plots(self) -> Region:
+        worked = (each for each in self.drawn_layers if each.succeeded + each.dead)
+        layer = self.layer or max(worked, key=lambda each: each.total, default=None)
+        if layer is None:
+            return Region({}, on=self.this_job)
+        numbering = overview.numberings(self.drawn_layers)[layer.pk]
+        context = {"layer": layer, "numbering": numbering, "plots": plots_of(layer, numbering)}
+        return Region(context, on=self.this_job)
+
+    def graph(self) -> Region:
+        graph = graph_of(self.job)
+        return Region(graph, on={"sessions": graph["jobs"]})
+
+    def history(self) -> Region:
+        notes = self.job.notes.select_related("user").order_by("-pk")[:MOST]
+        context = {"job": self.job, "notes": notes, "lines": history_of(self.job)}
+        return Region(context, on={**self.this_job, "events": ANY})
+
+    def _first_layers(self, most: int) -> list[Layer]:
+        """The chosen layer is always among them."""
+        first = self.all_layers[:most]
+        return first if self.layer is None or self.layer in first else [*first[:-1], self.layer]
+
+    def _counts(self) -> dict[str, int]:
+        layers = self.listed_layers
+        if not self.text("range"):
+            return {name: sum(each.counts[name] for each in layers) for name in FrameState.values}
+        gated = {layer.pk for layer in layers if layer.gated}
+        counts = dict.fromkeys(FrameState.values, 0)
+        for layer_id, state, count in self.in_range.values_list("layer", "state").annotate(
+            Count("pk")
+        ):
+            held = state == FrameState.WAITING and layer_id in gated
+            counts[FrameState.DEPEND if held else state] += count
+        return counts
