@@ -11,8 +11,18 @@ class Link:
 
 
 LINKS = [
+    Link("Attention", "dashboard:home"),
     Link("Jobs", "dashboard:jobs"),
     Link("Hosts", "dashboard:hosts"),
     Link("Resources", "dashboard:rm"),
     Link("Admin", "admin:index", admins_only=True),
 ]
+
+
+def jump_keys() -> dict[str, str]:
+    """By label, the key that follows `g`: its first letter that no earlier page has taken."""
+    keys: dict[str, str] = {}
+    for link in LINKS:
+        free = (key for key in link.label.lower() if key.isalpha() and key not in keys.values())
+        keys[link.label] = next(free, "")
+    return keys

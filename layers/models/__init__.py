@@ -1,3 +1,4 @@
+from layers.models.acknowledgements import Acknowledgement
 from layers.models.commands import Command
 from layers.models.dependencies import Dependency, Edge, Recheck
 from layers.models.jobs import Frame, FrameState, Job, Layer
@@ -5,6 +6,7 @@ from layers.models.notes import Note
 from layers.models.suspicions import Suspicion
 
 __all__ = [
+    "Acknowledgement",
     "Command",
     "Dependency",
     "Edge",

@@ -79,3 +79,8 @@ class EventAdmin(ReadOnlyAdmin):
 class ServiceAdmin(ReadOnlyAdmin):
     list_display = ["name", "kind", "seen_at", "since"]
     list_filter = ["kind"]
+
+
+@admin.register(models.UsageSample)
+class UsageSampleAdmin(ReadOnlyAdmin):
+    list_display = ["at", "millicores", "pools"]

@@ -12,9 +12,11 @@ from sessions.cycle import log, sql
 from sessions.cycle.scheduler import Scheduler
 from sessions.models import Service
 from sessions.services import beat, forget_dead_services
+from sessions.usage_samples import sample_usage
 
 LEADER_LOCK = 0x4641524D
 TICK = 1.0
+SAMPLE_EVERY = 55.0  # Under a minute, so that no minute is skipped.
 FROZEN_AFTER = 10.0
 
 
@@ -57,13 +59,16 @@ def _lead(stopping: threading.Event) -> None:
     log.info("This scheduler leads")
     forget_dead_services()
     scheduler = Scheduler()
-    next_sweep = 0.0
+    next_sweep = next_sample = 0.0
     # The lock lives as long as its backend, and Django would reconnect without it.
     while not stopping.is_set() and connection.connection is locked:
         if sweep := time.monotonic() >= next_sweep:
             next_sweep = time.monotonic() + TICK
             beat(Service.Kind.SCHEDULER)
         more = scheduler.run_cycle(sweep=sweep)
+        if time.monotonic() >= next_sample:
+            next_sample = time.monotonic() + SAMPLE_EVERY
+            sample_usage()
         wait = 0 if more else max(0, next_sweep - time.monotonic())
         for _ in locked.notifies(timeout=wait, stop_after=1):
             pass

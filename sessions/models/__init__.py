@@ -6,6 +6,7 @@ from sessions.models.events import Event, Service
 from sessions.models.grants import Cause, Grant, Hold, LogChunk, Report
 from sessions.models.hosts import Host, Presence
 from sessions.models.thumbnails import Thumbnail
+from sessions.models.usage import UsageSample
 
 __all__ = [
     "Cause",
@@ -26,4 +27,5 @@ __all__ = [
     "Service",
     "Session",
     "Thumbnail",
+    "UsageSample",
 ]

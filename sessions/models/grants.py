@@ -6,6 +6,9 @@ from sessions.models.demands import Demand, Limit, Session
 from sessions.models.hosts import Host
 
 LIVE = Q(ended_at__isnull=True)
+FAULTY = Q(
+    cause__in=["failed", "launch_failed", "missing_output", "timeout", "out_of_memory", "vanished"]
+)
 
 
 class Cause(models.TextChoices):
@@ -88,6 +91,7 @@ class Grant(Capacity):
             models.Index(
                 fields=["ended_at"], name="grant_preempted", condition=Q(cause="preempted")
             ),
+            models.Index(fields=["ended_at"], name="grant_faulty", condition=FAULTY),
             models.Index(
                 fields=["host"],
                 name="grant_pending",

@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 def test_jobs_arrive_without_disturbing_a_search(farm, signed_in):
     page = signed_in
+    page.goto(f"{farm.url}/jobs/")
     page.get_by_role("searchbox").press_sequentially("arriv")
     expect(page.get_by_text("No job matches")).to_be_visible()
     farm.submit({"name": "a", "command": "true", "frames": "1-3"}, name="<b>arriving</b>")
@@ -34,6 +35,7 @@ def test_a_job_is_resumed_followed_and_killed(farm, signed_in, tmp_path):
 def test_a_lost_connection_is_loud_and_heals(new_farm, page):
     farm = new_farm(agent=False)
     page.goto(farm.sign_in_url())
+    page.goto(f"{farm.url}/jobs/")
     expect(page.locator("#connection")).to_have_text("live")
     farm.stop()
     expect(page.locator("#stale")).to_be_visible()

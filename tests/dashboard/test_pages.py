@@ -14,7 +14,7 @@ def test_strangers_get_only_sign_in(client, path):
 
 def test_a_link_signs_in_once(client):
     path = sign_in_path(User.objects.create_user("ann"))
-    assert client.get(path, follow=True).redirect_chain[-1][0] == "/jobs/"
+    assert client.get(path, follow=True).redirect_chain[-1][0] == "/"
     client.post("/sign-out/")
     assert "has been used" in client.get(path).text
 

@@ -9,7 +9,7 @@ from django.http import QueryDict
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
-from farmsite.dashboard.navigation import LINKS
+from farmsite.dashboard.navigation import LINKS, jump_keys
 from sessions.units import format_duration, format_size
 
 register = template.Library()
@@ -21,8 +21,14 @@ PROGRESS_ORDER = ("succeeded", "eaten", "dead", "running", "waiting", "depend")
 @register.simple_tag(takes_context=True)
 def navigation(context: template.Context) -> list[dict[str, Any]]:
     request = context["request"]
+    keys = jump_keys()
     return [
-        {"label": link.label, "url": url, "current": request.path.startswith(url)}
+        {
+            "label": link.label,
+            "url": url,
+            "key": keys[link.label],
+            "current": request.path == url or (url != "/" and request.path.startswith(url)),
+        }
         for link in LINKS
         if request.user.is_staff or not link.admins_only
         for url in [reverse(link.route)]

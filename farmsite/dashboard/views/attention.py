@@ -1,0 +1,100 @@
+from datetime import timedelta
+
+from django.core.paginator import Paginator
+from django.db.models import Case, Count, Q, Sum, Value, When
+from django.urls import path
+from django.utils import timezone
+
+from farmsite.dashboard.live.pages import ANY, Page, Region
+from farmsite.dashboard.usage_chart import usage_chart
+from farmsite.dashboard.views.buttons import button
+from layers.attention.concerns import Concern, Severity
+from layers.attention.fixes import apply_fix
+from layers.attention.ranking import ranked_concerns
+from layers.estimates import estimate_jobs
+from layers.models import Job, Note
+from sessions.access.actors import Actor
+from sessions.models import Host
+
+ENTRIES_SHOWN = 30
+SIDE_ROWS = 8
+NOTES_SHOWN_FOR = timedelta(days=3)
+SEVERITIES = [severity.name.lower() for severity in Severity]
+OUT_BECAUSE = Case(
+    When(~Q(quarantine_reason=""), then=Value("quarantined")),
+    When(state=Host.State.DOWN, then=Value("down")),
+    When(presence__connection=None, then=Value("silent")),
+    When(presence__trouble__gt="", then=Value("trouble")),
+    When(draining=True, then=Value("draining")),
+    When(locked=True, then=Value("locked")),
+    When(in_working_hours=True, then=Value("in_working_hours")),
+)
+
+
+class AttentionPage(Page):
+    folder = "dashboard/attention"
+    regions = ("age", "entries", "usage", "pinned", "notes", "out")
+    shared_by_wranglers = True
+
+    def age(self) -> Region:
+        return Region({"now": timezone.now()}, on={"clock": ANY})
+
+    def entries(self) -> Region:
+        concerns = ranked_concerns()
+        groups: dict[str, list[Concern]] = {name: [] for name in (*SEVERITIES, "acknowledged")}
+        for concern in concerns:
+            name = "acknowledged" if concern.acknowledgement else SEVERITIES[concern.severity]
+            groups[name].append(concern)
+        chosen = self.choice("show", [*groups])
+        unseen = [concern for concern in concerns if not concern.acknowledgement]
+        page = Paginator(groups.get(chosen, unseen), ENTRIES_SHOWN).get_page(self.number("page"))
+        context = {
+            "page": page,
+            "chosen": chosen,
+            "total": len(unseen),
+            "counts": {name: len(group) for name, group in groups.items()},
+            "has_jobs": bool(concerns) or Job.objects.exists(),
+        }
+        return Region(
+            context, on=dict.fromkeys(("sessions", "hosts", "events", "attention", "clock"), ANY)
+        )
+
+    def usage(self) -> Region:
+        now = Host.objects.filter(state=Host.State.UP).aggregate(
+            used=Sum("used_millicores", default=0), total=Sum("millicores", default=0)
+        )
+        return Region({"chart": usage_chart(), **now}, on={"usage": ANY, "clock": ANY})
+
+    def pinned(self) -> Region:
+        pinned = Job.objects.filter(pinned=True).select_related("session")
+        jobs = [*pinned.order_by("-session__ended_at", "session__deadline", "pk")[: 2 * SIDE_ROWS]]
+        active = [job for job in jobs if job.state == Job.State.ACTIVE]
+        estimates = estimate_jobs(active) if active else {}
+        rows = [(job, estimates.get(job.pk)) for job in jobs]
+        return Region({"rows": rows}, on={"sessions": ANY, "clock": ANY})
+
+    def notes(self) -> Region:
+        notes = Note.objects.filter(at__gt=timezone.now() - NOTES_SHOWN_FOR).order_by("-at")
+        rows = notes.select_related("user", "job__session")[:SIDE_ROWS]
+        return Region({"notes": rows}, on={"sessions": ANY})
+
+    def out(self) -> Region:
+        hosts = Host.objects.annotate(why=OUT_BECAUSE)
+        counts = dict(hosts.values_list("why").annotate(Count("pk")).order_by("why"))
+        total = sum(counts.values())
+        counts.pop(None, None)
+        out = hosts.filter(why__isnull=False).select_related("presence")
+        out = out.defer("presence__processes").order_by("in_working_hours", "name")
+        context = {"hosts": out[:SIDE_ROWS], "counts": counts, "total": total}
+        return Region(context | {"out": sum(counts.values())}, on={"hosts": ANY, "clock": ANY})
+
+
+@button
+def fix(actor: Actor, reason: str, key: str, verb: str) -> str:
+    return apply_fix(key, verb, actor=actor, reason=reason)
+
+
+urlpatterns = [
+    path("", AttentionPage.as_view(), name="home"),
+    path("attention/<slug:key>/<slug:verb>/", fix, name="fix"),
+]

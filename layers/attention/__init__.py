@@ -1,0 +1,1 @@
+"""Finds what needs a wrangler, and fixes it."""

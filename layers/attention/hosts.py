@@ -1,0 +1,109 @@
+"""Hosts that are lost, failing, quarantined or in trouble."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+from hashlib import sha256
+
+from django.conf import settings
+from django.db.models import Count, Q
+
+from layers.attention.concerns import MOST_OF_A_KIND, RECENT, Concern, Readings, Severity
+from layers.attention.failures import signature
+from layers.queries import attention_sql
+from layers.suspicions import FRAMES_TO_AVOID
+from sessions.actions.losses import silent
+from sessions.models import Grant, Host
+from sessions.planner.wording import count_of
+
+SAME_INCIDENT = timedelta(minutes=2)
+
+
+def lost_hosts(readings: Readings) -> Iterator[Concern]:
+    """Hosts that fell silent together are one incident. An idle, locked one was meant to go."""
+    hosts = (
+        Host.objects.filter(silent(readings.now), presence__seen_at__gt=readings.now - RECENT)
+        .filter(Q(locked=False, draining=False, quarantine_reason="") | Q(used_memory__gt=0))
+        .select_related("presence")
+        .only("name", "rack", "state", "draining", "presence__seen_at")
+        .order_by("presence__seen_at")
+    )
+    incidents: list[list[Host]] = []
+    for host in hosts:
+        if incidents and host.presence.seen_at - incidents[-1][-1].presence.seen_at < SAME_INCIDENT:
+            incidents[-1].append(host)
+        else:
+            incidents.append([host])
+    if not incidents:
+        return
+    live = Grant.objects.filter(ended_at=None, host__in=[host.pk for host in hosts])
+    frames = dict(live.filter(session__kind="job").values_list("host").annotate(Count("pk")))
+    for incident in incidents[-MOST_OF_A_KIND:]:
+        first, last = incident[0], incident[-1]
+        awaited = [host for host in incident if host.state == Host.State.UP]
+        unknown = sum(frames.get(host.pk, 0) for host in awaited)
+        who = first.name if first is last else count_of(len(incident), "host")
+        racks = Counter(host.rack for host in incident)
+        where = f" in rack {first.rack}" if first.rack and len(racks) == 1 else ""
+        timeout = timedelta(seconds=settings.FARM_HOST_TIMEOUT)
+        yield Concern(
+            "lost",
+            int(first.presence.seen_at.timestamp()),
+            Severity.URGENT if unknown else Severity.WARNING,
+            f"{who}{where} stopped answering",
+            level=len(incident),
+            since=first.presence.seen_at,
+            facts={
+                "hosts": sorted(incident, key=lambda host: host.name),
+                "awaited": awaited,
+                "unknown": unknown,
+                "heard_at": last.presence.seen_at,
+                "requeue_at": last.presence.seen_at + timeout,
+                "drainable": [host for host in incident if not host.draining],
+            },
+        )
+
+
+def failing_hosts(readings: Readings) -> Iterator[Concern]:
+    rows = attention_sql.failing_hosts(frames=FRAMES_TO_AVOID, most=MOST_OF_A_KIND)
+    samples = Grant.objects.in_bulk(row[-1] for row in rows)
+    for host_id, name, since, proven, failures, jobs, seconds, sample in rows:
+        yield Concern(
+            "failing",
+            host_id,
+            Severity.URGENT,
+            f"{name} fails frames that pass elsewhere",
+            level=failures,
+            since=since,
+            facts={
+                "name": name,
+                "failures": failures,
+                "jobs": jobs,
+                "proven": proven,
+                "seconds": seconds,
+                "sample": samples[sample],
+            },
+        )
+
+
+def quarantined_hosts(readings: Readings) -> Iterator[Concern]:
+    for host in Host.objects.exclude(quarantine_reason="").order_by("name")[:MOST_OF_A_KIND]:
+        title = f"{host} is quarantined"
+        yield Concern("quarantined", host.pk, Severity.NOTICE, title, facts={"host": host})
+
+
+def troubled_hosts(readings: Readings) -> Iterator[Concern]:
+    hosts = Host.objects.exclude(silent(readings.now)).filter(presence__trouble__gt="")
+    by_trouble = defaultdict(list)
+    for pk, name, trouble in hosts.order_by("name").values_list("pk", "name", "presence__trouble"):
+        by_trouble[signature(trouble)].append({"pk": pk, "name": name, "trouble": trouble})
+    for trouble, group in list(by_trouble.items())[:MOST_OF_A_KIND]:
+        who = f"{group[0]['name']} takes" if len(group) == 1 else f"{len(group):,} hosts take"
+        yield Concern(
+            "trouble",
+            sha256(trouble.encode()).hexdigest()[:16],
+            Severity.WARNING,
+            f"{who} no new work",
+            level=len(group),
+            facts={"hosts": group},
+        )

@@ -1,0 +1,47 @@
+"""What the farm noticed about itself."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db.models import Count, Max, Min
+
+from layers.attention.concerns import RECENT, Concern, Readings, Severity
+from sessions.models import Event, Service
+from sessions.planner.wording import count_of
+
+EVENTS_SHOWN = 3
+SERVICE_SILENCE = timedelta(seconds=20)
+EVENT_KINDS = {
+    "overlap": (Severity.WARNING, "frame", "may have run twice at once"),
+    "paused_by_farm": (Severity.WARNING, "job", "could not be booked, and got paused"),
+    "report_set_aside": (Severity.WARNING, "report", "could not be applied"),
+    "vanished": (Severity.NOTICE, "attempt", "vanished without a result"),
+}
+SERVICES: dict[str, str] = {
+    Service.Kind.SCHEDULER: "No scheduler is running, so nothing is booked",
+    Service.Kind.COMMANDS: "No command worker is running, so retries and kills wait",
+}
+
+
+def stopped_services(readings: Readings) -> Iterator[Concern]:
+    heard = dict(Service.objects.values_list("kind").annotate(Max("seen_at")))
+    for kind, title in SERVICES.items():
+        if kind not in heard or heard[kind] < readings.now - SERVICE_SILENCE:
+            yield Concern("service", kind, Severity.URGENT, title, since=heard.get(kind))
+
+
+def odd_events(readings: Readings) -> Iterator[Concern]:
+    events = Event.objects.filter(kind__in=EVENT_KINDS, at__gt=readings.now - RECENT)
+    tallies = events.values_list("kind").annotate(Count("pk"), Min("at"), Max("pk"))
+    for kind, count, since, newest in tallies:
+        severity, noun, what = EVENT_KINDS[kind]
+        latest = events.filter(kind=kind).select_related("session", "grant").order_by("-at")
+        yield Concern(
+            "events",
+            kind,
+            severity,
+            f"{count_of(count, noun)} {what}",
+            level=newest,
+            since=since,
+            facts={"events": list(latest if readings.whole else latest[:EVENTS_SHOWN])},
+        )

@@ -1,0 +1,13 @@
+"""The farm's use by pool, sampled once a minute so that a chart need not scan the grants."""
+
+from pathlib import Path
+
+from sessions.bus import notify
+from sessions.queries import Queries
+
+sql = Queries(Path(__file__).parent / "sql/usage_samples.sql")
+
+
+def sample_usage() -> None:
+    """A second call within a minute stores nothing."""
+    notify(usage=[sample_id for (sample_id,) in sql.sample()])
