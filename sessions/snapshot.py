@@ -55,7 +55,7 @@ def take_snapshot(*, lock: bool, with_hosts: bool = False) -> Snapshot:
         containers=[one for kind in registry.values() for one in kind.containers(lock=lock)]
         if hosts
         else (),
-        removals=[Removal(row[0], row[1], Size(*row[2:])) for row in _rows(removals)],
+        removals=[Removal(row[0], row[1], Size(*row[2:6]), row[6]) for row in _rows(removals)],
         queue_heads=_queue_heads(demands.values(), busy),
         busy_sessions=busy,
         policy=Policy(

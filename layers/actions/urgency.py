@@ -1,9 +1,11 @@
 """Marking a job as one that must finish, and putting one first for a while."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 from rest_framework.exceptions import ValidationError
 
@@ -12,7 +14,8 @@ from layers.models import Job
 from sessions.access.actors import FARM, Actor
 from sessions.access.errors import Conflict
 from sessions.bus import notify
-from sessions.models import Session
+from sessions.ledger import stop_grants
+from sessions.models import Cause, Grant, Session
 
 TOP_PRIORITY = 100
 LONGEST_BOOST = timedelta(days=7)
@@ -33,19 +36,38 @@ def top_priority(session: Session) -> int:
     return max(session.priority, min(highest + 1, TOP_PRIORITY))
 
 
+def preemptable_for(session: Session, priority: int) -> QuerySet[Grant]:
+    """The running frames in its pool that may be stopped for it, once it has this priority."""
+    return Grant.objects.filter(
+        ended_at=None,
+        parent=None,
+        session__kind=Session.Kind.JOB,
+        session__status=Session.Status.RUNNING,
+        session__pool=session.pool_id,
+        session__pool__preemptable=True,
+        session__priority__lt=priority,
+        session__no_preempt=False,
+    ).exclude(Q(session=session) | Q(state=Grant.State.REMOVING))
+
+
 @transaction.atomic
-def boost_job(job_id: int, seconds: float, *, actor: Actor, reason: str = "") -> Job:
-    """Move it to the top of its pool. Its priority comes back after that many seconds."""
+def boost_job(
+    job_id: int, seconds: float, *, preempt: Sequence[int] = (), actor: Actor, reason: str = ""
+) -> Job:
+    """Move it to the top of its pool for so long, and stop these grants to make room for it."""
     actor.require_wrangler()
     if not 0 < seconds <= LONGEST_BOOST.total_seconds():
         raise ValidationError({"duration": "A boost lasts more than no time, and at most 7 days."})
-    job = lock_job(job_id, actor)
+    losers = Grant.objects.filter(pk__in=preempt).values_list("session_id", flat=True)
+    job = lock_job(job_id, actor, also=set(losers))
     if job.state != Job.State.ACTIVE:
         raise Conflict(f"Job {job.pk} is {job.state}, so it is in no queue.", "finished")
     if job.priority_before_boost is None:
         job.priority_before_boost = job.session.priority
     job.boosted_until = timezone.now() + timedelta(seconds=seconds)
     _set_priority(job, top_priority(job.session), "boost", actor, reason)
+    if preempt:
+        _preempt(job, preempt, actor, reason)
     return job
 
 
@@ -74,6 +96,17 @@ def _set_pinned(job_id: int, pinned: bool, actor: Actor, reason: str) -> Job:
     job.save(update_fields=["pinned"])
     actor.record("pin" if pinned else "unpin", job, job_id=job_id, reason=reason)
     return job
+
+
+def _preempt(job: Job, grant_ids: Sequence[int], actor: Actor, reason: str) -> None:
+    victims = preemptable_for(job.session, job.session.priority).filter(pk__in=grant_ids)
+    why = f"Preempted by {actor.name} for job {job.pk} ({job})."
+    by_job = defaultdict(list)
+    for grant_id, loser_id in victims.values_list("pk", "session_id"):
+        by_job[loser_id].append(grant_id)
+    for loser in Job.objects.filter(pk__in=by_job).select_related("session"):
+        details = {"frames": stop_grants(by_job[loser.pk], Cause.PREEMPTED, why), "for": job.pk}
+        actor.record("preempt", loser, job_id=loser.pk, reason=reason, details=details)
 
 
 def _restore(job: Job, actor: Actor, reason: str) -> None:

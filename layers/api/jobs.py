@@ -12,7 +12,9 @@ from layers.api.commands import CommandSerializer, DryRunSerializer
 from layers.api.layers import LAYERS, LayerDetailSerializer, LayerSummarySerializer
 from layers.api.notes import NewNoteSerializer, NoteSerializer
 from layers.api.submission import JOB_FILE_PARSERS, JobPreviewSerializer, idempotency_key
+from layers.api.urgency import BoostSerializer, EstimateSerializer
 from layers.api.work import CountsSerializer, WorkViewSet
+from layers.estimates import estimate_jobs
 from layers.jobfile.serializers import JobFileSerializer, JobSettingsSerializer, LayerSerializer
 from layers.models import Job, Layer
 from layers.why import why_job
@@ -57,6 +59,8 @@ class JobSerializer(serializers.ModelSerializer):
             "auto_eat",
             "fence",
             "no_preempt",
+            "pinned",
+            "boosted_until",
             "reservation",
             "show",
             "shot",
@@ -165,6 +169,36 @@ class JobViewSet(WorkViewSet):
         document, reason = self.parse_with_reason(LayerSerializer)
         layer = actions.append_layer(self.object_id, document, actor=self.actor, reason=reason)
         return self.reply(LAYERS.get(pk=layer.pk), LayerDetailSerializer, 201)
+
+    @extend_schema(responses=EstimateSerializer)
+    @action(["get"], detail=True)
+    def estimate(self, request: Request, pk: str) -> Response:
+        """When it will finish, as a range, or why that cannot be told."""
+        job = self.find_plain()
+        return self.reply(estimate_jobs([job])[job.pk], EstimateSerializer)
+
+    @extend_schema(request=ReasonSerializer)
+    @action(["post"], detail=True)
+    def pin(self, request: Request, pk: str) -> Response:
+        """Mark it as one that must finish. Scheduling is not affected."""
+        actions.pin_job(self.object_id, actor=self.actor, reason=self.parse_reason())
+        return self.reply_fresh(self.object_id)
+
+    @extend_schema(request=ReasonSerializer)
+    @action(["post"], detail=True)
+    def unpin(self, request: Request, pk: str) -> Response:
+        actions.unpin_job(self.object_id, actor=self.actor, reason=self.parse_reason())
+        return self.reply_fresh(self.object_id)
+
+    @extend_schema(request=BoostSerializer)
+    @action(["post"], detail=True)
+    def boost(self, request: Request, pk: str) -> Response:
+        """Move it to the top of its pool for a while. Setting its priority ends the boost."""
+        asked = self.parse(BoostSerializer)
+        actions.boost_job(
+            self.object_id, asked["duration"], actor=self.actor, reason=asked["reason"]
+        )
+        return self.reply_fresh(self.object_id)
 
     @extend_schema(responses=WhySerializer)
     @action(["get"], detail=True)

@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
-from math import inf
+from math import floor, inf
 
 from sessions.planner.accounts import Accounts, due_demands, is_due
 from sessions.planner.containers import Containers
@@ -13,6 +13,7 @@ from sessions.planner.placement import Placement
 from sessions.planner.rehearsal import rehearse
 from sessions.planner.results import Explanation, Reason
 from sessions.planner.rooms import Rooms
+from sessions.planner.shares import pool_shares
 from sessions.planner.views import DemandView, HostView, Shape, Snapshot
 from sessions.planner.wording import amount, cores, count_of, hosts_that
 
@@ -72,6 +73,8 @@ class Survey:
         causes = Counter() if contained else self._host_causes(demand)
         if causes["free", ""] and not gates:
             causes = self._without_kept_room(demand, causes)
+        if causes["full", ""] and not gates:
+            causes = self._without_preempted_room(demand, causes)
         inside = self._container_causes(demand)
         codes = {code for code, _ in causes + inside}
         if contained:
@@ -96,7 +99,7 @@ class Survey:
             return Explanation(f"Can never run here. {_sentence(tally)}", reasons, False)
         if gates:
             return Explanation(_sentence(gates[0][0].message), reasons, True)
-        if not codes & {"free", "full", "held"}:
+        if not codes & {"free", "full", "held", "preempting"}:
             return Explanation(f"Waiting. {_sentence(tally)}", reasons, True)
         ahead = self.places[demand.session_id]
         place = f"behind {count_of(ahead, 'other')}" if ahead else "and next in line"
@@ -129,6 +132,24 @@ class Survey:
             causes["free", ""] -= 1
             causes[cause] += 1
         return +causes
+
+    @cached_property
+    def _freed_for(self) -> dict[int, set[int]]:
+        """By pool, the hosts on which preemption is making room for it."""
+        snapshot = self.snapshot
+        preempted = [removal for removal in snapshot.removals if removal.preempted]
+        if not preempted:
+            return {}
+        hosts = {removal.host_id for removal in preempted}
+        shares = pool_shares(snapshot).items()
+        return {key: hosts for key, (share, use, _) in shares if use < floor(share)}
+
+    def _without_preempted_room(self, demand: DemandView, causes: Causes) -> Causes:
+        hosts = self._freed_for.get(self.snapshot.sessions[demand.session_id].pool_id, set())
+        seated = self.accounts.seated_hosts(demand)
+        rooms = self.rooms.among(demand.shape, hosts if seated is None else hosts & seated)
+        freed = sum(not room.fits(demand.shape) for room in rooms)
+        return causes - Counter({("full", ""): freed}) + Counter({("preempting", ""): freed})
 
     def _gates(self, demand: DemandView) -> list[tuple[Reason, bool]]:
         """What stops it on every host, and whether each would do so even on an idle farm."""

@@ -115,6 +115,7 @@ class Removal(NamedTuple):
     session_id: int
     host_id: int
     size: Size
+    preempted: bool = False
 
 
 class Policy(NamedTuple):

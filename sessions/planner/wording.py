@@ -18,6 +18,7 @@ PHRASES = {
     "limit": ("has no seat in the limit {}", "have no seat in the limit {}"),
     "held": ("keeps its room for work ahead of it", "keep their room for work ahead of it"),
     "locality": ("is passed over while it waits for {}", "are passed over while it waits for {}"),
+    "preempting": ("is being freed by preemption", "are being freed by preemption"),
     "full": ("is too busy", "are too busy"),
 }
 

@@ -53,7 +53,7 @@ SELECT
     ) held ON held.limit_id = cap.id),
     CASE WHEN waits THEN (
         SELECT json_agg(json_build_array(
-            session_id, host_id, millicores, memory, gpus, gpu_memory
+            session_id, host_id, millicores, memory, gpus, gpu_memory, cause = 'preempted'
         ))::text FROM farm_sessions_grant
         WHERE ended_at IS NULL AND state <> 'existing' AND state = 'removing' AND parent_id IS NULL
     ) END

@@ -127,6 +127,11 @@ ROUTES = [
     ("GET /sign-in/{link}/", ANYONE),
     ("POST /sign-out/", set()),  # It sends everyone to sign in.
     ("GET /jobs/", USERS),
+    ("GET /jobs/bulk/pause/", USERS),
+    ("POST /jobs/bulk/pause/", OWNER, {"ids": "{job}"}),
+    ("GET /jobs/{job}/rush/", USERS),
+    ("POST /jobs/{job}/boost/", WRANGLERS, {"duration": "1h"}),
+    *((f"POST /jobs/{{job}}/{word}/", WRANGLERS) for word in ("pin", "unpin", "end-boost")),
     ("GET /jobs/{job}/", USERS),
     *((f"POST /jobs/{{job}}/{word}/", OWNER) for word in ("pause", "resume", "kill", "retry-dead")),
     *((f"POST /frames/{{frame}}/{word}/", OWNER) for word in ("retry", "eat", "kill")),

@@ -1,0 +1,136 @@
+"""Acting on many jobs. A GET states which they are; the POST acts on exactly those."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from django.contrib.auth.decorators import login_required
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from rest_framework.exceptions import APIException, PermissionDenied, ValidationError
+
+from farmsite.dashboard.views.buttons import button
+from farmsite.dashboard.views.jobs.listing import ACTIVE, JobsPage
+from farmsite.dashboard.views.jobs.rush import read_ids
+from layers import actions
+from layers.jobfile.serializers import JobSettingsSerializer
+from layers.models import Command, Job
+from sessions.access.actors import Actor
+from sessions.access.admin_tools import MOST_ROWS, refusal_text
+from sessions.access.errors import Conflict
+from sessions.access.requests import actor_for
+from sessions.models import Pool
+from sessions.planner.wording import count_of
+
+MOST_NAMED = 8
+
+
+class Verb(NamedTuple):
+    asked: str
+    done: str
+    applies_to: Q
+    otherwise: str  # What is true of the jobs that it leaves out.
+    act: Callable[..., object]
+    setting: str = ""
+    frames: str = ""  # The state of the frames that it touches.
+
+
+def _on_dead(verb: str) -> Callable[..., object]:
+    return lambda job_id, **who: actions.queue_command(verb, job_id, None, {}, **who)
+
+
+RUNNING, PAUSED = ACTIVE & Q(session__paused=False), ACTIVE & Q(session__paused=True)
+OPEN = Q(state__in=[Job.State.ACTIVE, Job.State.FAILED])
+HAS_DEAD, NO_DEAD = OPEN & Q(dead__gt=0), "killed, or with no dead frames"
+RETRY, EAT = _on_dead(Command.Verb.RETRY_FRAMES), _on_dead(Command.Verb.EAT_FRAMES)
+VERBS = {
+    "pause": Verb("Pause", "Paused", RUNNING, "paused or finished", actions.pause_job),
+    "resume": Verb("Resume", "Resumed", PAUSED, "not paused", actions.resume_job),
+    "kill": Verb("Kill", "Killing", ACTIVE, "finished", actions.kill_job, frames="running"),
+    "retry": Verb("Retry dead in", "Retrying dead in", HAS_DEAD, NO_DEAD, RETRY, frames="dead"),
+    "eat": Verb("Eat dead in", "Eating dead in", HAS_DEAD, NO_DEAD, EAT, frames="dead"),
+    "priority": Verb(
+        "Set the priority of",
+        "Set the priority of",
+        OPEN,
+        "finished",
+        actions.update_job,
+        "priority",
+    ),
+    "pool": Verb("Move", "Moved", OPEN, "finished", actions.update_job, "pool"),
+}
+
+
+def ask_or_apply(request: HttpRequest, verb: str) -> HttpResponse:
+    if verb not in VERBS:
+        raise Http404
+    if request.method == "GET":
+        return _ask(request, VERBS[verb])
+    return button(lambda actor, reason: _apply(VERBS[verb], request.POST, actor, reason))(request)
+
+
+@never_cache
+@login_required
+def _ask(request: HttpRequest, verb: Verb) -> HttpResponse:
+    """About the ticked `ids`, or else all that the page's filter matches."""
+    actor = actor_for(request, "dashboard")
+    chosen = JobsPage(actor, request.GET).matching
+    if "ids" in request.GET:
+        try:
+            chosen = Job.objects.filter(pk__in=read_ids(request.GET["ids"]))
+        except ValidationError:
+            raise Http404 from None
+    applicable = chosen.filter(verb.applies_to)
+    allowed = applicable if actor.is_wrangler else applicable.filter(session__user=actor.user)
+    columns = "pk", "session__name", verb.frames or "pk"
+    jobs = list(allowed.order_by("-pk").values_list(*columns)[: MOST_ROWS + 1])
+    applicable_count = applicable.count()
+    context = {
+        "verb": verb,
+        "count": len(jobs),
+        "most": MOST_ROWS,
+        "ids": ",".join(str(job[0]) for job in jobs),
+        "named": jobs[:MOST_NAMED],
+        "unnamed": max(len(jobs) - MOST_NAMED, 0),
+        "frames": sum(job[2] for job in jobs) if verb.frames else 0,
+        "skipped": chosen.count() - applicable_count,
+        "foreign": applicable_count - len(jobs),
+        "pools": Pool.objects.order_by("name"),
+    }
+    return render(request, "dashboard/jobs/bulk.html", context)
+
+
+def _apply(verb: Verb, form: QueryDict, actor: Actor, reason: str) -> str:
+    """A transaction for each job, so that one refusal stops no other and no lock is held long."""
+    ids = read_ids(form.get("ids", ""))
+    if not ids:
+        raise ValidationError("No job was chosen.")
+    changes: list[Any] = []
+    if verb.setting:
+        checked = JobSettingsSerializer(data={verb.setting: form.get(verb.setting)}, partial=True)
+        checked.is_valid(raise_exception=True)
+        changes.append(checked.validated_data)
+    still = set(Job.objects.filter(verb.applies_to, pk__in=ids).values_list("pk", flat=True))
+    refusals, statuses = defaultdict(list), set()
+    for job_id in ids:
+        try:
+            if job_id not in still:
+                raise Conflict(f"Now {verb.otherwise}, or gone.", "changed")
+            verb.act(job_id, *changes, actor=actor, reason=reason)
+        except APIException as refusal:
+            refusals[refusal_text(refusal)].append(job_id)
+            statuses.add(refusal.status_code)
+    refused = sum(map(len, refusals.values()))
+    done = f"{verb.done} {count_of(len(ids) - refused, 'job')}."
+    if refused:
+        whys = [f"{_name(jobs)}: {why}" for why, jobs in list(refusals.items())[:MOST_NAMED]]
+        kind = PermissionDenied if statuses == {PermissionDenied.status_code} else Conflict
+        raise kind(f"{refused:,} of {len(ids):,}. {' '.join(whys)} {done}", "partly_refused")
+    return done
+
+
+def _name(ids: list[int]) -> str:
+    more = f" and {len(ids) - MOST_NAMED:,} more" if len(ids) > MOST_NAMED else ""
+    return f"{'Jobs' if ids[1:] else 'Job'} {', '.join(map(str, ids[:MOST_NAMED]))}{more}"

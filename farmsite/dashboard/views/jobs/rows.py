@@ -1,0 +1,59 @@
+"""A job as a row shows it: its place in the queue, its estimate and why it waits."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from layers.estimates import Estimate, estimate_jobs
+from layers.models import Job
+from layers.why import MOST_LAYERS
+from sessions.planner import Explanation, Snapshot, explain, queue_order
+from sessions.units import format_duration
+
+
+@dataclass(frozen=True)
+class Row:
+    job: Job
+    place: int | None
+    estimate: Estimate
+    wait: Explanation | None
+
+    @property
+    def outlook(self) -> str:
+        deadline, ended_at = self.job.session.deadline, self.job.session.ended_at
+        if deadline and ended_at and self.job.state == Job.State.SUCCEEDED:
+            return "late" if ended_at > deadline else "on_time"
+        return self.estimate.outlook(deadline)
+
+    @property
+    def margin(self) -> str:
+        """The time to spare at worst, or the lateness at best."""
+        session, outlook = self.job.session, self.outlook
+        end = session.ended_at or (
+            self.estimate.earliest if outlook == "late" else self.estimate.latest
+        )
+        if not (outlook and session.deadline and end):
+            return ""
+        seconds = abs((session.deadline - end).total_seconds())
+        gap = format_duration(round(seconds / 60) * 60 if seconds > 90 else round(seconds))
+        late = f"by {gap}" if session.ended_at else f"by {gap} or more"
+        return {"late": late, "at_risk": f"up to {gap} over", "on_time": f"{gap} spare"}[outlook]
+
+
+def job_rows(
+    jobs: Sequence[Job], snapshot: Snapshot, estimates: Mapping[int, Estimate] | None = None
+) -> list[Row]:
+    """No query for each row: the reasons come from the one snapshot."""
+    if estimates is None:
+        estimates = estimate_jobs(jobs, snapshot)
+    places = {key: place for place, key in enumerate(queue_order(snapshot), 1)}
+    waiting = defaultdict(list)
+    for demand in snapshot.demands.values():
+        if demand.waiting:
+            waiting[demand.session_id].append(demand.id)
+    rows = []
+    for job in jobs:
+        answers = [explain(snapshot, key) for key in sorted(waiting[job.pk])[:MOST_LAYERS]]
+        wait = min(answers, key=lambda answer: answer.can_run, default=None)
+        rows.append(Row(job, places.get(job.pk), estimates.get(job.pk, Estimate()), wait))
+    return rows

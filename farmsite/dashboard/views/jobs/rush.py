@@ -1,0 +1,87 @@
+"""Moving a job to the top, with what that costs the others shown first."""
+
+from functools import cached_property
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from rest_framework.fields import IntegerField, ListField
+
+from farmsite.dashboard.live.pages import ANY, Page, Region
+from farmsite.dashboard.views.buttons import button
+from farmsite.dashboard.views.jobs.rows import job_rows
+from layers import actions
+from layers.models import Job
+from layers.rush import preview_rush
+from sessions.access.actors import Actor
+from sessions.access.admin_tools import MOST_ROWS
+from sessions.fields import DurationField
+from sessions.snapshot import take_snapshot
+from sessions.units import format_duration
+
+MOST_LISTED = 20
+
+
+class RushPage(Page):
+    folder = "dashboard/rush"
+    regions = ("job", "cost")
+    shared_by_wranglers = True
+
+    @cached_property
+    def target(self) -> Job:
+        jobs = Job.objects.select_related("session__user", "session__pool")
+        return get_object_or_404(jobs, pk=self.arguments["job_id"])
+
+    @cached_property
+    def shown(self) -> dict[str, Any]:
+        job, snapshot = self.target, take_snapshot(lock=False, with_hosts=True)
+        [row] = job_rows([job], snapshot)
+        rush = preview_rush(job, snapshot)
+        queue = [
+            (place, session)
+            for place, session in enumerate(rush.queue, 1)
+            if place <= MOST_LISTED or session.id == job.pk
+        ]
+        return {"job": job, "row": row, "rush": rush, "queue": queue}
+
+    def context(self) -> dict[str, Any]:
+        return {"job": self.target}
+
+    def job(self) -> Region:
+        return Region(self.shown, on={"sessions": ANY})
+
+    def cost(self) -> Region:
+        return Region(self.shown | {"most": MOST_LISTED}, on={"sessions": ANY})
+
+
+def boost(request: HttpRequest, job_id: int) -> HttpResponse:
+    def act(actor: Actor, reason: str) -> str:
+        seconds = DurationField().run_validation(request.POST.get("duration", ""))
+        grant_ids = read_ids(request.POST.get("preempt", ""))
+        job = actions.boost_job(job_id, seconds, preempt=grant_ids, actor=actor, reason=reason)
+        return f"{job} has priority {job.session.priority} for {format_duration(seconds)}."
+
+    return button(act)(request)
+
+
+@button
+def end_boost(actor: Actor, reason: str, job_id: int) -> str:
+    job = actions.end_boost(job_id, actor=actor, reason=reason)
+    return f"{job} is back at priority {job.session.priority}."
+
+
+@button
+def pin(actor: Actor, reason: str, job_id: int) -> str:
+    return f"Pinned {actions.pin_job(job_id, actor=actor, reason=reason)} as must-finish."
+
+
+@button
+def unpin(actor: Actor, reason: str, job_id: int) -> str:
+    return f"Unpinned {actions.unpin_job(job_id, actor=actor, reason=reason)}."
+
+
+def read_ids(text: str) -> list[int]:
+    """Separated by commas, since a form may have only a thousand fields."""
+    field = ListField(child=IntegerField(min_value=1, max_value=2**63 - 1), max_length=MOST_ROWS)
+    parts = text.split(",", MOST_ROWS) if text else []
+    return list(dict.fromkeys(field.run_validation(parts)))
