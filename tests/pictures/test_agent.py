@@ -1,0 +1,142 @@
+"""A real agent and its real helper process, against a server that records what they send."""
+
+import base64
+import io
+import os
+import pwd
+import struct
+import tempfile
+import zlib
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import OpenImageIO as oiio
+import psutil
+import pytest
+from PIL import Image
+
+from sessions import protocol
+from tests.agent.server import Server
+
+
+class Gallery(Server):
+    def __init__(self, folder):
+        self.thumbnails = {}
+        super().__init__(folder)
+
+    def _take(self, report):
+        for each in report.get("thumbnails", []):
+            assert self.results[each["uuid"]]
+            self.thumbnails[each["uuid"], each["output"]] = base64.b64decode(each["data"])
+        super()._take(report)
+
+    def pictures(self, folder, *names):
+        """The thumbnails of a frame with these outputs, the last of which must get one."""
+        grant = self.launch("true", workdir=str(folder), outputs=names, output_check="exists")
+        assert self.result(grant)["cause"] == "succeeded"
+        self.wait_for(lambda: (grant, len(names) - 1) in self.thumbnails)
+        made = {name: self.thumbnails.get((grant, index)) for index, name in enumerate(names)}
+        assert all(len(data or b"") <= protocol.THUMBNAIL_BYTES for data in made.values())
+        return {name: Image.open(io.BytesIO(data)) for name, data in made.items() if data}
+
+    def helpers(self):
+        return psutil.Process(self.agents[-1].pid).children()
+
+
+@pytest.fixture(scope="module")
+def gallery(tmp_path_factory):
+    with closing(Gallery(tmp_path_factory.mktemp("gallery"))) as server:
+        server.start_agent()
+        yield server
+
+
+def write_exr(path, channels, *, tile=0, display=None):
+    spec = oiio.ImageSpec(64, 32, len(channels), oiio.HALF)
+    spec.channelnames = tuple(channels)
+    spec.tile_width = spec.tile_height = tile
+    if display:
+        spec.full_width, spec.full_height = display
+    output = oiio.ImageOutput.create(str(path))
+    assert output.open(str(path), spec)
+    assert output.write_image(np.full((32, 64, len(channels)), list(channels.values()), "f4"))
+    output.close()
+
+
+def looks(picture, colour, at=(8, 8)):
+    return picture.getpixel(at) == pytest.approx(colour, abs=4)
+
+
+def test_pictures_are_shrunk_and_linear_ones_are_shown_in_srgb(gallery, tmp_path):
+    Image.new("RGB", (1920, 1080), (200, 40, 10)).save(tmp_path / "Zoë's shot.PNG")
+    Image.new("I;16", (20, 20), 0x8000).save(tmp_path / "deep grey.png")
+    noise = np.random.default_rng(1).integers(0, 2, (480, 480, 3), dtype="u1") * 255
+    Image.fromarray(noise).save(tmp_path / "noise.jpg")
+    write_exr(tmp_path / "grey.exr", {"R": 0.18, "G": 0.18, "B": 0.18}, tile=16)
+    write_exr(tmp_path / "wild.exr", {"R": float("inf"), "G": float("nan"), "B": -1})
+    write_exr(tmp_path / "crop.exr", {"Y": 1}, display=(128, 64))
+    passes = {f"View.{name}.{c}": 0 for name in ("AO", "Combined") for c in "RGB"}
+    write_exr(tmp_path / "passes.exr", passes | {"View.Combined.G": 1, "View.Depth.Z": 9})
+
+    made = gallery.pictures(tmp_path, *sorted(path.name for path in tmp_path.iterdir()))
+
+    assert made["Zoë's shot.PNG"].size == (480, 270)
+    assert looks(made["Zoë's shot.PNG"], (200, 40, 10))
+    assert looks(made["deep grey.png"], (128, 128, 128))
+    assert made["noise.jpg"].size == (480, 480)
+    assert looks(made["grey.exr"], (118, 118, 118))
+    assert looks(made["wild.exr"], (255, 0, 0))
+    assert looks(made["passes.exr"], (0, 255, 0))
+    assert looks(made["crop.exr"], (255, 255, 255))
+    assert looks(made["crop.exr"], (0, 0, 0), at=(100, 50))
+
+
+def test_a_file_written_again_gets_a_new_thumbnail(gallery, tmp_path):
+    for colour in ((255, 0, 0), (0, 0, 255)):
+        Image.new("RGB", (16, 16), colour).save(tmp_path / "a.png")
+        assert looks(gallery.pictures(tmp_path, "a.png")["a.png"], colour)
+
+
+def test_bad_pictures_cost_neither_the_frame_nor_the_next_picture(gallery, tmp_path):
+    Image.effect_noise((200, 200), 50).save(tmp_path / "good.png")
+    good = (tmp_path / "good.png").read_bytes()
+    header = b"IHDR" + struct.pack(">II", 10_000, 10_000) + good[24:29]
+    bad = {
+        "huge.png": good[:12] + header + struct.pack(">I", zlib.crc32(header)) + good[33:],
+        "cut.png": good[: len(good) // 2],
+        "text.exr": b"Not a picture",
+        "notes.txt": good,
+    }
+    for name, data in bad.items():
+        (tmp_path / name).write_bytes(data)
+
+    assert list(gallery.pictures(tmp_path, *bad, "good.png")) == ["good.png"]
+    assert "over 80,000,000 pixels" in gallery.output
+
+
+def test_the_helper_is_polite_is_replaced_if_it_dies_and_leaves_when_idle(gallery, tmp_path):
+    Image.new("RGB", (16, 16)).save(tmp_path / "a.png")
+    gallery.pictures(tmp_path, "a.png")
+    [helper] = gallery.helpers()
+    agent = psutil.Process(gallery.agents[-1].pid)
+    assert helper.nice() > agent.nice()
+    helper.kill()
+    gallery.wait_for(lambda: not gallery.helpers())
+
+    assert gallery.pictures(tmp_path, "a.png")
+    assert agent.memory_info().rss < 60 * 1024**2
+    gallery.wait_for(lambda: not gallery.helpers())
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="--run-as needs root")
+def test_pictures_are_read_with_the_frames_own_rights(tmp_path):
+    with closing(Gallery(tmp_path)) as server, tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        for file, mode in (("private.png", 0o640), ("public.png", 0o644)):
+            Image.new("RGB", (16, 16)).save(folder / file)
+            (folder / file).chmod(mode)
+        server.start_agent("--run-as=nobody")
+
+        assert list(server.pictures(folder, "private.png", "public.png")) == ["public.png"]
+        assert set(server.helpers()[0].uids()) == {pwd.getpwnam("nobody").pw_uid}
