@@ -49,3 +49,10 @@ def test_server_commands_without_a_farm(unstarted):
 def test_unknown_and_repeated_users(farm):
     assert "nobody-here" in only_line(farm.cli("token", "nobody-here"))
     assert "already" in only_line(farm.cli("user", "add", "admin"))
+
+
+def test_a_new_user_gets_a_link_and_a_token(farm):
+    added = farm.cli("user", "add", "zoë", "--role", "wrangler", check=True)
+    assert f"{farm.url}/sign-in/" in added.stdout
+    [token] = farm.cli("token", "zoë", check=True).stdout.splitlines()
+    assert farm.get("me/", token=token)["role"] == "wrangler"

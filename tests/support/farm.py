@@ -1,6 +1,8 @@
 """A real `farm up` in a home of its own, driven as its users drive it."""
 
+import hashlib
 import json
+import secrets
 import signal
 import socket
 import subprocess
@@ -21,6 +23,16 @@ from tests.support.database import clean_environment, seed_database
 
 FARM = str(Path(sys.executable).with_name("farm"))
 ROLES = ("artist", "wrangler", "admin")
+ADD_USER = """
+    INSERT INTO farm_access_user (username, role, is_staff, is_superuser, is_active, password,
+                                  first_name, last_name, email, date_joined)
+    VALUES (%(name)s, %(role)s::text, %(role)s = 'admin', %(role)s = 'admin', true, '!',
+            '', '', '', now())
+"""
+ADD_TOKEN = """
+    INSERT INTO farm_access_token (digest, kind, name, user_id)
+    SELECT %s, %s, '', id FROM farm_access_user WHERE username = %s
+"""
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -164,8 +176,8 @@ class Farm:
             return json.loads((self.home / "login.json").read_text())["token"]
         if name not in self._tokens:
             role = role or (name if name in ROLES else "artist")
-            self.cli("user", "add", name, "--role", role, check=True)
-            self._tokens[name] = self.cli("token", name, check=True).stdout.strip()
+            self.sql(ADD_USER, {"name": name, "role": role})
+            self._tokens[name] = self._issue(name, "user")
         return self._tokens[name]
 
     @property
@@ -175,8 +187,14 @@ class Farm:
     def sign_in_url(self, name="admin"):
         """A one-time link that signs a browser in."""
         self.token(name)
-        path = self.cli("user", "link", name, check=True).stdout.partition("/sign-in/")[2]
-        return f"{self.url}/sign-in/{path.strip()}"
+        return f"{self.url}/sign-in/{self._issue(name, 'sign_in')}/"
+
+    def _issue(self, name, kind):
+        """Straight into the table: each `farm token` would spend a second starting Django."""
+        secret = f"farm_{secrets.token_urlsafe()}"
+        digest = hashlib.sha256(secret.encode()).hexdigest()
+        self.sql(ADD_TOKEN, [digest, kind, name])
+        return secret
 
     def sql(self, query, parameters=None):
         host = str(socket_directory(self.home.resolve()))
