@@ -25,7 +25,7 @@ class Reading(NamedTuple):
 
 
 def read_farm(snapshot: Snapshot) -> Reading:
-    views = map(SessionView._make, orjson.loads(estimates_sql.sessions()[0][0]))
+    views = (SessionView(*row) for row in orjson.loads(estimates_sql.sessions()[0][0]))
     sessions = {session.id: session for session in views if session.pool_id in snapshot.pools}
     rows = orjson.loads(estimates_sql.layers(now=snapshot.now)[0][0])
     fitting = Fitting(snapshot, {row[-1] for row in rows})

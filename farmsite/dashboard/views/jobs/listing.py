@@ -151,7 +151,7 @@ class JobsPage(Page):
             "columns": [_heading(sort, *column) for column in COLUMNS],
             "filtered": any(self.text(name) for name in filters),
         }
-        return Region(context, on=dict.fromkeys(("sessions", "hosts"), ANY))
+        return Region(context, on=dict.fromkeys(("sessions", "hosts", "clock"), ANY))
 
     def _order(self, sort: str, estimates: dict[int, Estimate]) -> list[Any]:
         key = sort.removeprefix("-")

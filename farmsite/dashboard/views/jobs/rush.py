@@ -51,7 +51,7 @@ class RushPage(Page):
         return Region(self.shown, on={"sessions": ANY})
 
     def cost(self) -> Region:
-        return Region(self.shown | {"most": MOST_LISTED}, on={"sessions": ANY})
+        return Region(self.shown | {"most": MOST_LISTED}, on={"sessions": ANY, "clock": ANY})
 
 
 def boost(request: HttpRequest, job_id: int) -> HttpResponse:
