@@ -143,7 +143,7 @@ ROUTES = [
     ("POST /jobs/{job}/selection/", OWNER, {"operation": "eat"}),
     ("GET /jobs/{job}/selection/count/", USERS),
     ("POST /layers/{layer}/raise-memory/", OWNER, {"min_memory": "1G"}),
-    ("POST /frames/{frame}/move/", OWNER),
+    ("POST /frames/{running_frame}/move/", OWNER),
     ("GET /rm/", USERS),
     ("GET /hosts/", USERS),
     ("POST /hosts/{host}/lock/", OWNER),

@@ -94,7 +94,9 @@ class World:
         finish([failed], "failed", error_line=MARKUP, diagnostic=MARKUP)
         self._made(self.owner, "reservations/{reservation}/slices/", holder="held")
         lent = self._made(self.owner, "layers/{layer}/render-partitions/", host=MARKUP)
+        add_host("elsewhere")
         self.ids |= {
+            "running_frame": Frame.objects.get(layer=self.ids["layer"], number=2).pk,
             "holder": "held",
             "partition": lent,
             "grant": Grant.objects.get(session=self.ids["session"], unit=1).pk,
