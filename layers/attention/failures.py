@@ -103,7 +103,7 @@ def memory_kills(readings: Readings) -> Iterator[Concern]:
         attempts = [grants[failure.grant_id] for failure in group[:ATTEMPTS_SHOWN]]
         dead = [failure for failure in group if failure.dead]
         sizes = _memory_of_suitable(hosts, layer)
-        needed = max(layer.peak_memory, *(attempt.memory for attempt in attempts))
+        needed = max(max(attempt.memory, attempt.peak_memory or 0) for attempt in attempts)
         wanted = ceil(needed * MEMORY_GROWTH / MEMORY_HEADROOM) * MEMORY_HEADROOM
         raised = min(wanted, max(sizes, default=0))
         size = max(raised, layer.demand.min_memory) if dead else layer.demand.min_memory

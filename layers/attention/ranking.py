@@ -24,9 +24,8 @@ FINDERS: dict[str, Callable[[Readings], Iterable[Concern]]] = {
 }
 
 
-def ranked_concerns() -> list[Concern]:
+def ranked_concerns(readings: Readings) -> list[Concern]:
     """Ties go by age and not by size, so that entries keep their places as their counts change."""
-    readings = Readings()
     concerns = [concern for find in FINDERS.values() for concern in find(readings)]
     recent = Acknowledgement.objects.filter(at__gt=readings.now - RECENT)
     acknowledgements = {one.key: one for one in recent}

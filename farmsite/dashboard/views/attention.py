@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import cached_property
 
 from django.core.paginator import Paginator
 from django.db.models import Case, Count, Q, Sum, Value, When
@@ -8,7 +9,7 @@ from django.utils import timezone
 from farmsite.dashboard.live.pages import ANY, Page, Region
 from farmsite.dashboard.usage_chart import usage_chart
 from farmsite.dashboard.views.buttons import button
-from layers.attention.concerns import Concern, Severity
+from layers.attention.concerns import Concern, Readings, Severity
 from layers.attention.fixes import apply_fix
 from layers.attention.ranking import ranked_concerns
 from layers.estimates import estimate_jobs
@@ -36,11 +37,15 @@ class AttentionPage(Page):
     regions = ("age", "entries", "usage", "pinned", "notes", "out")
     shared_by_wranglers = True
 
+    @cached_property
+    def readings(self) -> Readings:
+        return Readings()
+
     def age(self) -> Region:
         return Region({"now": timezone.now()}, on={"clock": ANY})
 
     def entries(self) -> Region:
-        concerns = ranked_concerns()
+        concerns = ranked_concerns(self.readings)
         groups: dict[str, list[Concern]] = {name: [] for name in (*SEVERITIES, "acknowledged")}
         for concern in concerns:
             name = "acknowledged" if concern.acknowledgement else SEVERITIES[concern.severity]
@@ -69,7 +74,7 @@ class AttentionPage(Page):
         pinned = Job.objects.filter(pinned=True).select_related("session")
         jobs = [*pinned.order_by("-session__ended_at", "session__deadline", "pk")[: 2 * SIDE_ROWS]]
         active = [job for job in jobs if job.state == Job.State.ACTIVE]
-        estimates = estimate_jobs(active) if active else {}
+        estimates = estimate_jobs(active, self.readings.snapshot) if active else {}
         rows = [(job, estimates.get(job.pk)) for job in jobs]
         return Region({"rows": rows}, on={"sessions": ANY, "clock": ANY})
 
