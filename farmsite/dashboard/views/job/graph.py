@@ -67,11 +67,12 @@ def _nodes(job: Job, keys: list[Key]) -> dict[Key, Node]:
         name = str(work) if layer_id or foreign else "the whole job"
         counts = work.counts
         order = ("dead", "running", "waiting", "depend")
+        state = next((state for state in order if counts[state]), "succeeded")
         nodes[job_id, layer_id] = Node(
             name=f"{jobs[job_id]} / {name}" if foreign and layer_id else name,
             url=reverse("dashboard:job", args=[job_id]) + (f"?layer={layer_id}" * bool(layer_id)),
-            state=next((state for state in order if counts[state]), "succeeded"),
-            progress=f"{work.succeeded + work.eaten:,}/{work.total:,}",
+            state=state,
+            progress=f"{counts[state]:,} {state}",
             foreign=foreign,
         )
     return nodes
