@@ -33,6 +33,7 @@ class Forecast:
         self._paces = {w.id: w.pace(slow=slow) for works in queue.layers.values() for w in works}
         self._layer_ends: dict[int, float] = {}
         self._alone: dict[int, float] = {}
+        self._own_wait: dict[int, float] = defaultdict(float)  # For its own running frames.
         self._loads: dict[int, Loads] = {}
         for job_id, works in queue.layers.items():
             self._time_alone(job_id, works)
@@ -53,6 +54,9 @@ class Forecast:
             self._layer_ends[work.id] = end
             alone = max(alone, end)
             if work.queued and work.width and pace.mean and job_id not in self.queue.stalled:
+                if work.queued + work.running > work.width:
+                    held = work.running * work.running_for(pace, slow=self.slow) / work.width
+                    self._own_wait[job_id] = max(self._own_wait[job_id], held)
                 for lane, part in work.uses:
                     load = loads.setdefault(lane, [0.0, 0.0])
                     load[0] += work.queued * pace.mean * part
@@ -74,7 +78,7 @@ class Forecast:
         if wait.whole:
             return upstream + span
         if not self.slow:
-            return 0
+            return upstream + single if wait.trails else 0
         # It trails its upstream layer, or is the slower of the two and starts a frame late.
         first = self._paces[wait.layer_id].single if wait.layer_id in self._paces else 0
         return max(upstream + single, span + first)
@@ -90,8 +94,8 @@ class Forecast:
             for lane, entries in by_lane.items():
                 ends = lanes[pool_id, lane].share([(load[0], load[1]) for _, load in entries])
                 for (job_id, (work, rate)), end in zip(entries, ends, strict=True):
-                    if self.slow:
-                        end += self._alone[job_id] - work / rate
+                    if self.slow:  # Its time alone, plus the time lost to others.
+                        end += self._alone[job_id] - work / rate - self._own_wait[job_id]
                     self.ends[job_id] = max(self.ends[job_id], end)
 
     def _turns(self) -> Iterator[list[int]]:

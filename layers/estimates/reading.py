@@ -63,7 +63,7 @@ class Fitting:
         work.width = min(count for _, count in slots)
         work.uses = [(lane, 1 / count) for lane, count in slots if count and lane]
         most = [session.max_millicores]
-        if session.inside is None:
+        if session.inside is None and work.millicores:
             work.uses.append((POOL, work.millicores))
             most.append(self.snapshot.pools[session.pool_id].max_millicores)
         for millicores in most:
@@ -107,13 +107,13 @@ def _link(layers: dict[int, list[Work]]) -> dict[int, list[Work]]:
     """Give the layers their dependencies, and put what is waited for first."""
     by_id = {work.id: work for works in layers.values() for work in works}
     between_jobs, out_of_order = defaultdict(set), set()
-    for job_id, layer_id, on_job_id, on_layer_id, whole, in_sequence in estimates_sql.waits():
+    for job_id, layer_id, on_job_id, on_layer_id, *how, in_sequence in estimates_sql.waits():
         waiters = layers.get(job_id, ()) if layer_id is None else [by_id.get(layer_id)]
         for work in filter(None, waiters):
             if on_layer_id == work.id:
                 work.width = min(work.width, 1) if in_sequence else work.width
             elif work.queued:
-                work.waits.append(Wait(on_job_id, on_layer_id, whole))
+                work.waits.append(Wait(on_job_id, on_layer_id, *how))
                 if on_job_id != job_id:
                     between_jobs[job_id].add(on_job_id)
                 elif on_layer_id > work.id:

@@ -24,6 +24,7 @@ class Wait(NamedTuple):
     job_id: int
     layer_id: int | None
     whole: bool  # Nothing starts until all of the target is done.
+    trails: bool  # Frame by frame over the same range, so it ends after the target does.
 
 
 @dataclass(slots=True)

@@ -47,6 +47,9 @@ FROM farm_sessions_session WHERE status = 'running' AND kind = 'job'
 -- waiter until every frame of the target is done.
 SELECT d.job_id, d.layer_id, d.on_job_id, d.on_layer_id,
        bool_or(d.type = 'whole' AND d.frame_id IS NULL AND d.on_frame_id IS NULL),
+       bool_or(d.type = 'frame_by_frame' AND (
+           SELECT range FROM layers_layer WHERE id = d.layer_id
+       ) = (SELECT range FROM layers_layer WHERE id = d.on_layer_id)),
        bool_or(d.type = 'previous_frame')
 FROM farm_sessions_session session JOIN layers_dependency d ON d.job_id = session.id
 WHERE session.status = 'running' AND NOT d.met
