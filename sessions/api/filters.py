@@ -23,7 +23,9 @@ class ParsedFormField(forms.CharField):
         try:
             return self.parser.run_validation(text) if text else None
         except serializers.ValidationError as error:
-            raise forms.ValidationError(list(error.detail), code="invalid") from error
+            # django-filter formats each message with %, and these quote what the user typed.
+            messages = [str(message).replace("%", "%%") for message in error.detail]
+            raise forms.ValidationError(messages, code="invalid") from error
 
 
 class ParsedFilter(django_filters.Filter):

@@ -4,5 +4,6 @@ from tests.access.world import World
 
 
 @pytest.fixture
-def world(db):
+def world(db, monkeypatch):
+    monkeypatch.setattr("farmsite.health.part_that_is_down", lambda: None)  # No scheduler runs.
     return World()
