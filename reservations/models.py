@@ -81,7 +81,9 @@ class Reservation(models.Model):
         if grant := self.grant:
             return Size(grant.millicores, grant.memory, grant.gpus, grant.gpu_memory)
         asked = self.demand
-        return Size(asked.min_millicores, asked.min_memory, asked.min_gpus, asked.min_gpu_memory)
+        # A whole host with no least size asks the planner for one millicore.
+        millicores = 0 if asked.whole_host and asked.min_millicores == 1 else asked.min_millicores
+        return Size(millicores, asked.min_memory, asked.min_gpus, asked.min_gpu_memory)
 
     @property
     def host_name(self) -> str:

@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 def notify(*, cycle: bool = False, **topics: Iterable[int]) -> None:
     """Wake the scheduler, and tell web processes what changed, when the transaction commits.
 
-    Topics: ``sessions``, ``hosts``, ``events``, ``tokens``, ``users``, ``logs`` (grant ids),
-    ``heartbeats`` (busy hosts that have just reported),
+    Topics: ``sessions``, ``hosts``, ``events``, ``tokens``, ``users``, ``limits``, ``pools``,
+    ``logs`` (grant ids), ``heartbeats`` (busy hosts that have just reported), ``progress`` (sessions),
     ``orders`` (hosts with grants to start or stop) and ``review`` (hosts whose running grants
     changed).
     """

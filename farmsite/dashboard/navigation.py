@@ -14,7 +14,9 @@ LINKS = [
     Link("Attention", "dashboard:home"),
     Link("Jobs", "dashboard:jobs"),
     Link("Hosts", "dashboard:hosts"),
+    Link("Limits", "dashboard:limits"),
     Link("Resources", "dashboard:rm"),
+    Link("Plugins", "dashboard:plugins"),
     Link("Admin", "admin:index", admins_only=True),
 ]
 

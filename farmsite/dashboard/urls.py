@@ -1,7 +1,18 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from farmsite.dashboard.views import attention, hosts, job, jobs, pictures, rm, sign_in, thumbnails
+from farmsite.dashboard.views import (
+    attention,
+    hosts,
+    job,
+    jobs,
+    limits,
+    pictures,
+    plugins,
+    rm,
+    sign_in,
+    thumbnails,
+)
 
 app_name = "dashboard"
 
@@ -13,9 +24,9 @@ urlpatterns = [
     *jobs.urlpatterns,
     *job.urlpatterns,
     *pictures.urlpatterns,
+    *plugins.urlpatterns,
     *thumbnails.urlpatterns,
-    path("rm/", rm.RMPage.as_view(), name="rm"),
-    path("hosts/", hosts.HostsPage.as_view(), name="hosts"),
-    path("hosts/<int:host_id>/lock/", hosts.lock, name="lock-host"),
-    path("hosts/<int:host_id>/unlock/", hosts.unlock, name="unlock-host"),
+    *rm.urlpatterns,
+    *hosts.urlpatterns,
+    *limits.urlpatterns,
 ]

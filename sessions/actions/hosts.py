@@ -82,6 +82,16 @@ def update_host(
 
 
 @transaction.atomic
+def retag_host(
+    host_id: int, add: list[str], remove: list[str], *, actor: Actor, reason: str = ""
+) -> Host:
+    """Add and remove tags, leaving the others."""
+    tags = dict.fromkeys([*lock_row(Host, host_id).tags, *add])
+    changes = {"tags": [tag for tag in tags if tag not in remove]}
+    return update_host(host_id, changes, actor=actor, reason=reason)
+
+
+@transaction.atomic
 def release_host_name(host_id: int, *, actor: Actor, reason: str = "") -> Host:
     """Let the next agent that asks for this name have it, as after a reinstall."""
     actor.require_admin()

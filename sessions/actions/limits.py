@@ -3,6 +3,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
+from rest_framework.exceptions import ValidationError
 
 from sessions.access.actors import Actor
 from sessions.access.errors import Conflict
@@ -15,7 +16,7 @@ from sessions.models import Limit, Session
 def create_limit(settings: Mapping[str, Any], *, actor: Actor, reason: str = "") -> Limit:
     actor.require_wrangler()
     limit = Limit(**settings)
-    save_named(limit)
+    _save(limit, settings)
     actor.record("create", limit, reason=reason, details=dict(settings))
     return limit
 
@@ -28,9 +29,8 @@ def update_limit(
     actor.require_wrangler()
     limit = lock_row(Limit, limit_id)
     assign(limit, changes)
-    save_named(limit)
+    _save(limit, changes)
     actor.record("update", limit, reason=reason, details=dict(changes))
-    notify(cycle=True)
     return limit
 
 
@@ -45,3 +45,12 @@ def delete_limit(limit_id: int, *, actor: Actor, reason: str = "") -> None:
         raise Conflict(f"The limit {limit} is in use by {session.kind} {session.pk} ({session}).")
     actor.record("delete", limit, reason=reason)
     limit.delete()
+    notify(limits=[limit_id])
+
+
+def _save(limit: Limit, changes: Mapping[str, Any]) -> None:
+    # The maximum itself may always fall, to nothing if the licence server is down.
+    if changes.get("held_back", 0) > limit.maximum:
+        raise ValidationError({"held_back": f"There are only {limit.maximum:,} to hold back."})
+    save_named(limit)
+    notify(cycle=True, limits=[limit.pk])

@@ -62,4 +62,4 @@ def _save(pool: Pool) -> None:
             {"min_cores": f"min_cores ({least:g}) is above max_cores ({most:g})."}
         )
     save_named(pool)
-    notify(cycle=True)
+    notify(cycle=True, pools=[pool.pk])

@@ -19,6 +19,12 @@ from sessions.models import Hold, Limit
 class LimitSettingsSerializer(StrictSerializer):
     name = NameField()
     maximum = serializers.IntegerField(min_value=0, max_value=2**31 - 1)
+    held_back = serializers.IntegerField(
+        min_value=0,
+        max_value=2**31 - 1,
+        required=False,
+        help_text="Seats kept for use outside the farm.",
+    )
     per = serializers.ChoiceField(Limit.Per.choices, required=False)
 
 

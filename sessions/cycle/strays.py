@@ -39,8 +39,8 @@ def _may_adopt(lost: Grant) -> bool:
 
 def _has_room(limit: Limit, host_id: int) -> bool:
     if limit.per == Limit.Per.FRAME:
-        return limit.holds.count() < limit.maximum
-    return len({host_id, *limit.holds.values_list("host_id", flat=True)}) <= limit.maximum
+        return limit.holds.count() < limit.bookable
+    return len({host_id, *limit.holds.values_list("host_id", flat=True)}) <= limit.bookable
 
 
 def _adopt(lost: Grant, ending: ledger.Ending | None) -> None:

@@ -44,9 +44,16 @@ class Limit(models.Model):
     name = models.CharField(max_length=255, unique=True)
     maximum = models.PositiveIntegerField()
     per = models.CharField(max_length=8, choices=Per, default=Per.FRAME)
+    held_back = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="Seats kept for use outside the farm."
+    )
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def bookable(self) -> int:
+        return max(self.maximum - self.held_back, 0)
 
 
 class Session(models.Model):

@@ -68,6 +68,7 @@ class Grant(Capacity):
     peak_memory = models.PositiveBigIntegerField(null=True)
     run_time = models.FloatField(null=True)
     outputs = models.JSONField(null=True)  # Of `sessions.protocol.Output`.
+    denied = models.BooleanField(db_default=False, help_text="A back_off log rule ended it.")
     log_removed = models.BooleanField(db_default=False)
     stray = models.CharField(max_length=16, choices=Stray, db_default="")
     adopted_from = models.ForeignKey(
@@ -101,6 +102,12 @@ class Grant(Capacity):
 
     def __str__(self) -> str:
         return f"grant {self.pk}"
+
+    @property
+    def progress(self) -> float | None:
+        """A percentage, while it runs. In a list, select `host__presence` with it."""
+        presence = None if self.ended_at else getattr(self.host, "presence", None)
+        return presence.progress.get(str(self.uuid)) if presence else None
 
 
 class Hold(models.Model):

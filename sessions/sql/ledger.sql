@@ -56,6 +56,7 @@ WITH ended AS (
         peak_memory = news.peak_memory,
         run_time = news.run_time,
         outputs = news.outputs,
+        denied = news.back_off IS NOT NULL,
         stray = CASE WHEN news.unheard AND g.process <> 'none' THEN 'unheard' ELSE '' END
     FROM json_to_recordset(%(rows)s) AS news (
         id bigint, at timestamptz, cause text, diagnostic text, error_line text, exit_code bigint,

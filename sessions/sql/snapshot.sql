@@ -44,7 +44,7 @@ SELECT
         id, name, weight, min_millicores, max_millicores, priority, mode, preemptable
     ))::text FROM farm_sessions_pool),
     (SELECT json_agg(json_build_array(
-        id, name, maximum, per = 'host', coalesce(held.grants, 0), held.host_ids
+        id, name, greatest(maximum - held_back, 0), per = 'host', coalesce(held.grants, 0), held.host_ids
     ))::text FROM farm_sessions_limit cap LEFT JOIN (
         SELECT limit_id, count(*) AS grants, array_agg(host_id) FILTER (
             WHERE limit_id IN (SELECT id FROM farm_sessions_limit WHERE per = 'host')

@@ -19,7 +19,18 @@ from sessions.bus import listener
 
 logger = logging.getLogger(__name__)
 
-TOPICS = ("attention", "usage", "sessions", "hosts", "logs", "events", "tokens", "heartbeats")
+TOPICS = (
+    "attention",
+    "usage",
+    "sessions",
+    "hosts",
+    "logs",
+    "events",
+    "tokens",
+    "heartbeats",
+    "limits",
+    "pools",
+)
 CLOCK_TICK = 10.0  # Seconds. The topic "clock" is for what time alone changes.
 ROUND_GAP = 0.25  # Seconds between two updates of a page, at least.
 RENDER_SHARE = 0.1  # Of the clock, however many browsers watch and however much changes.

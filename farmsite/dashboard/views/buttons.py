@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 from rest_framework.exceptions import APIException, NotAuthenticated
 from rest_framework.fields import CharField
+from rest_framework.serializers import Serializer
 
 from sessions.access.actors import Actor
 from sessions.access.admin_tools import refusal_text
@@ -31,6 +32,19 @@ def button(act: Callable[..., str]) -> Callable[..., HttpResponse]:
         return response
 
     return view
+
+
+def edited(form: QueryDict, *names: str) -> dict[str, Any]:
+    """The fields that differ from their `was_NAME`, so that nobody else's change is undone."""
+    return {
+        name: form[name] for name in names if name in form and form[name] != form.get(f"was_{name}")
+    }
+
+
+def checked(serializer: type[Serializer], data: dict[str, Any], partial: bool = False) -> Any:
+    reader = serializer(data=data, partial=partial)
+    reader.is_valid(raise_exception=True)
+    return reader.validated_data
 
 
 def _actor(request: HttpRequest) -> Actor:

@@ -1,4 +1,27 @@
-from farmsite.dashboard.live.pages import Page
+"""RM state, and the pages of the pools and reservations that it lists."""
+
+from functools import cached_property
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.db.models import Q, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+
+from farmsite.dashboard.live.pages import ANY, Page, Region
+from farmsite.dashboard.views.buttons import button, checked, edited
+from farmsite.dashboard.views.work import with_frames
+from reservations.actions import cancel_reservation
+from reservations.models import Reservation
+from sessions.access.actors import Actor
+from sessions.actions import update_pool
+from sessions.api.pools import PoolSettingsSerializer
+from sessions.models import Grant, Pool, Session
+
+PAGE_SIZE = 100
+CHANGES = {"sessions": ANY, "pools": ANY, "clock": ANY}
 
 
 class RMPage(Page):
@@ -6,3 +29,114 @@ class RMPage(Page):
 
     folder = "dashboard/rm"
     regions = ()
+
+
+class PoolPage(Page):
+    folder = "dashboard/pool"
+    regions = ("body",)
+    shared_by_wranglers = True
+
+    @cached_property
+    def pool(self) -> Pool:
+        return get_object_or_404(Pool, pk=self.arguments["pool_id"])
+
+    def context(self) -> dict[str, Any]:
+        return {"pool": self.pool}
+
+    def body(self) -> Region:
+        members = (
+            self.pool.sessions.filter(status=Session.Status.RUNNING)
+            .filter(Q(demands__waiting__gt=0) | Q(demands__granted__gt=0))
+            .values("pk", "name", "kind", "priority", "paused", "user__username")
+            .annotate(
+                waiting=Sum("demands__waiting"),
+                granted=Sum("demands__granted"),
+                used=Sum("demands__used_millicores"),
+            )
+        )
+        chosen = self.choice("show", ["waiters", "holders"])
+        if chosen:
+            members = members.filter(Q(waiting__gt=0) if chosen == "waiters" else Q(granted__gt=0))
+        page = Paginator(members.order_by("-priority", "pk"), PAGE_SIZE).get_page(
+            self.number("page")
+        )
+        return Region({"pool": self.pool, "page": page, "chosen": chosen}, on=CHANGES)
+
+
+class ReservationPage(Page):
+    folder = "dashboard/reservation"
+    regions = ("body",)
+    shared_by_wranglers = True
+
+    @cached_property
+    def reservation(self) -> Reservation:
+        found = Reservation.objects.select_related(
+            "session__user", "session__pool", "demand", "grant__host"
+        )
+        return get_object_or_404(found, pk=self.arguments["reservation_id"])
+
+    def context(self) -> dict[str, Any]:
+        return {"reservation": self.reservation}
+
+    def body(self) -> Region:
+        reservation, room = self.reservation, self.reservation.grant
+        inside = Grant.objects.none()
+        if room:
+            inside = room.children.filter(host=room.host_id, ended_at=None)
+        inside = inside.select_related("session").order_by("pk")
+        page = Paginator(inside, PAGE_SIZE).get_page(self.number("page"))
+        holders = dict(
+            reservation.held_slices.filter(grant__in=list(page)).values_list("grant", "holder")
+        )
+        waiters = (
+            reservation.session.tenants.filter(
+                status=Session.Status.RUNNING, demands__waiting__gt=0
+            )
+            .values("pk", "name", "kind")
+            .annotate(waiting=Sum("demands__waiting"))
+            .order_by("pk")
+        )
+        for_drivers = reservation.purpose == Reservation.Purpose.DRIVERS
+        context = {
+            "reservation": reservation,
+            "page": page,
+            "rows": [(work, holders.get(work.grant.pk)) for work in with_frames(page)],
+            "waiters": waiters[:PAGE_SIZE],
+            "mine": self.actor.may_change(None if for_drivers else reservation.session.user_id),
+        }
+        return Region(context, on=CHANGES)
+
+
+def edit_pool(request: HttpRequest, pool_id: int) -> HttpResponse:
+    if request.method == "GET":
+        return _pool_form(request, pool_id)
+
+    def save(actor: Actor, reason: str) -> str:
+        actor.require_wrangler()
+        fields = edited(request.POST, "weight", "min_cores", "max_cores")
+        changes = checked(PoolSettingsSerializer, fields, partial=True)
+        return f"Saved {update_pool(pool_id, changes, actor=actor, reason=reason)}."
+
+    return button(save)(request)
+
+
+@login_required
+def _pool_form(request: HttpRequest, pool_id: int) -> HttpResponse:
+    pool = get_object_or_404(Pool, pk=pool_id)
+    context = {"pool": pool, "now": PoolSettingsSerializer(pool).data}
+    return render(request, "dashboard/pool/form.html", context)
+
+
+@button
+def cancel(actor: Actor, reason: str, reservation_id: int) -> str:
+    cancel_reservation(reservation_id, actor=actor, reason=reason)
+    return "Cancelled. Whatever ran in it is being stopped."
+
+
+urlpatterns = [
+    path("rm/", RMPage.as_view(), name="rm"),
+    path("rm/pools/<int:pool_id>/", PoolPage.as_view(), name="pool"),
+    path("rm/pools/<int:pool_id>/edit/", edit_pool, name="edit-pool"),
+    path("rm/reservations/<int:reservation_id>/", ReservationPage.as_view(), name="reservation"),
+    path("rm/reservations/<int:reservation_id>/cancel/", cancel, name="cancel-reservation"),
+]

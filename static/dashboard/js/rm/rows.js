@@ -43,7 +43,13 @@ export function showList(parent, templateId, items, draw) {
   }
 }
 
+function linkTo(row, id) {
+  const link = row.querySelector("[data-under]");
+  link.href = `${link.dataset.under}${id}/`;
+}
+
 export function drawPool(row, pool, scale) {
+  linkTo(row, pool.id);
   const cores = { share: pool.share, use: pool.used_cores, demand: pool.demand };
   fill(row, { name: pool.name, lost: coreTime(pool.core_hours_lost) });
   for (const [name, value] of Object.entries(cores)) {
@@ -54,6 +60,7 @@ export function drawPool(row, pool, scale) {
 }
 
 export function drawSlices(row, { id, name, slices, existing, additions }) {
+  linkTo(row, id);
   fill(row, {
     name,
     id: `#${id}`,
@@ -73,8 +80,8 @@ export function drawEntry(row, entry) {
     pool: entry.pool,
     memory: entry.refused ? "–" : size(entry.memory_per_process),
   });
-  const link = row.querySelector("[data-jobs]");
-  if (entry.kind === "job") link.href = `${link.dataset.jobs}${entry.id}/`;
+  const link = row.querySelector("[data-job]");
+  if (entry.kind in link.dataset) link.href = `${link.dataset[entry.kind]}${entry.id}/`;
   row.querySelector(".reason .state").hidden = !entry.refused;
   for (const list of LISTS) drawGrants(row.querySelector(`[data-list=${list}]`), entry[list]);
 }
