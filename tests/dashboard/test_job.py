@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.pages import assert_accessible
+from tests.support.pages import assert_accessible, watch_console
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +33,9 @@ def attempts(farm, job):
     return {(name, number): count for name, number, count in rows}
 
 
-def test_task_3_a_wait_is_explained_and_its_requirement_edited(farm, signed_in):
-    page = signed_in
+def test_task_3_a_wait_is_explained_and_its_requirement_edited(farm, page):
+    errors = watch_console(page)
+    page.goto(farm.sign_in_url())
     layer = {"name": "render", "command": "true", "tags": ["gpu"], "min_memory": "4G"}
     job = farm.submit(layer, name="too big")
     open_job(page, job)
@@ -67,6 +68,8 @@ def test_task_3_a_wait_is_explained_and_its_requirement_edited(farm, signed_in):
     expect(history).to_contain_text("min_memory 4 GB → 1 GB")
     expect(page.get_by_role("textbox", name="Note")).to_have_value("")
     assert [note["user"] for note in farm.list(f"jobs/{job['id']}/notes/")] == ["admin"]
+    [refusal] = errors  # Chromium logs the refused size.
+    assert "400" in refusal
 
 
 def test_task_8_a_stuck_frame_is_examined_and_retried_elsewhere(farm, signed_in):
