@@ -1,8 +1,9 @@
 """A Farmsite client in one file, for Python 3.9+ and nothing but its standard library.
 
     farm = Client("http://farm:8000", token)
-    job = farm.submit({"name": "sh010", "layers": [{"name": "render", "command": "..."}]})
-    farm.wait(job["id"], progress=lambda job: print(job["counts"]))
+    job = Job("sh010")
+    job.add_layer("render", ["render", "shot.scene", "{frame}"], frames=range(1, 101))
+    farm.wait(farm.submit(job)["id"], progress=lambda job: print(job["counts"]))
 
 Resources are the REST API's, as dictionaries. A client may be shared between threads.
 """
@@ -12,6 +13,7 @@ from __future__ import annotations
 import json
 import os
 import queue
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -28,14 +30,17 @@ __all__ = [
     "CommandFailed",
     "DriverSession",
     "FarmError",
+    "Job",
     "Unreachable",
     "WaitTimeout",
+    "literal",
 ]
 
 Resource = dict[str, Any]
 
 _GATEWAY_ERRORS = (502, 503, 504)
 _LONGEST_PAUSE = 1.0
+_TOKEN = r"(\$\{[^}]*\}?)|\{(?:frames|(?:frame|start|end|step)(?::[0-9]{1,2})?)\}"
 
 
 class FarmError(Exception):
@@ -68,6 +73,34 @@ class ApiError(FarmError):
             field = (error.get("attr") or "").removesuffix("non_field_errors").rstrip(".")
             lines.append(f"{field}: {error['detail']}" if field else error["detail"])
         return "\n".join(lines)
+
+
+class Job(dict[str, Any]):
+    """A job file under construction. It takes the job file's keys, and is a dictionary of them."""
+
+    def __init__(self, name: str, **settings: Any) -> None:
+        super().__init__({"name": name, "layers": [], **settings})
+
+    def add_layer(
+        self,
+        name: str,
+        command: str | Iterable[Any],
+        *,
+        frames: str | int | Iterable[int] = 1,
+        **settings: Any,
+    ) -> str:
+        """Add a layer with the job file's keys. Returns its name, for another's `depends`."""
+        if not isinstance(command, str):
+            command = list(command)
+        if not isinstance(frames, (str, int)):
+            frames = _range_text(frames)
+        self["layers"].append({"name": name, "command": command, "frames": frames, **settings})
+        return name
+
+
+def literal(text: str | os.PathLike[str]) -> str:
+    """A path or a name for a command or an output, in which `{frame}` and the like stay text."""
+    return re.sub(_TOKEN, lambda found: found[1] or f"{{{found[0]}}}", os.fspath(text))
 
 
 class _Reply(NamedTuple):
@@ -143,6 +176,14 @@ class Client:
 
     def job(self, job: int) -> Resource:
         return self.get(f"jobs/{job}/")
+
+    def job_url(self, job: int) -> str:
+        """The job's page on the dashboard."""
+        return f"{self.url}/jobs/{job}/"
+
+    def why(self, job: int) -> Resource:
+        """Why the job's frames wait: a `summary`, its `reasons`, and whether it `can_run`."""
+        return self.get(f"jobs/{job}/why/")
 
     def pause(self, job: int, *, reason: str = "") -> Resource:
         return self.request("POST", f"jobs/{job}/pause/", {"reason": reason})
@@ -267,7 +308,7 @@ class Client:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
         if idempotency_key:
             headers["Idempotency-Key"] = idempotency_key
-        data = None if body is None else json.dumps(body, default=os.fspath).encode()
+        data = None if body is None else json.dumps(body, default=_plain).encode()
         target = f"{self._address.path}/api/v1/{path.lstrip('/')}"
         repeatable = repeatable or method == "GET" or bool(idempotency_key)
         deadline, pause = None, 0.1
@@ -409,6 +450,31 @@ class DriverSession:
                     self._news.put(event)
         except FarmError as error:
             self._news.put(error)
+
+
+def _plain(value: Any) -> Any:
+    """JSON for the values that scripts hold: paths, times and durations."""
+    import datetime
+
+    if isinstance(value, datetime.datetime):
+        return value.astimezone().isoformat()  # One with no zone is this machine's, not UTC.
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    return os.fspath(value)
+
+
+def _range_text(frames: Iterable[int]) -> str:
+    """Evenly rising runs are joined, which keeps a long range short."""
+    runs: list[list[int]] = []
+    for frame in frames:
+        run = runs[-1] if runs else []
+        if run and frame > run[-1] and (len(run) == 1 or frame - run[-1] == run[1] - run[0]):
+            run.append(frame)
+        else:
+            runs.append([frame])
+    return ",".join(
+        f"{run[0]}-{run[-1]}x{run[1] - run[0]}" if len(run) > 1 else str(run[0]) for run in runs
+    )
 
 
 def _with_query(path: str, query: Mapping[str, Any] | None) -> str:

@@ -30,6 +30,13 @@ if not 0 < FARM_DRIVER_SLICE <= FARM_DRIVER_RESERVATION:
     raise ImproperlyConfigured(
         "FARM_DRIVER_SLICE must be above 0 and within FARM_DRIVER_RESERVATION."
     )
+FARM_PUBLIC_URL = environment.site_url("FARM_PUBLIC_URL")
+
+_mail_server = environment.mail_server()
+globals().update(_mail_server)
+FARM_SENDS_EMAIL = bool(_mail_server)
+DEFAULT_FROM_EMAIL = os.environ.get("FARM_EMAIL_FROM", "").strip() or "farmsite@localhost"
+EMAIL_TIMEOUT = 5
 
 DEBUG = False
 SECRET_KEY = os.environ.get("FARM_SECRET_KEY") or home.secret_key()
@@ -85,7 +92,7 @@ MIDDLEWARE = [
 ROOT_URLCONF = "farmsite.urls"
 ASGI_APPLICATION = "farmsite.asgi.application"
 
-# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+# A wheel carries templates/, static/ and plugins/ in the package; a checkout has them beside it.
 _package = Path(__file__).resolve().parent.parent
 _assets = _package if (_package / "static").is_dir() else _package.parent
 TEMPLATES = [
@@ -102,6 +109,7 @@ TEMPLATES = [
         },
     }
 ]
+PLUGINS_DIR = _assets / "plugins"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 SERVESTATIC_USE_FINDERS = True

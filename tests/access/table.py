@@ -146,7 +146,6 @@ ROUTES = [
     ("POST /frames/{running_frame}/move/", OWNER),
     ("GET /rm/", USERS),
     ("GET /plugins/", USERS),
-    ("POST /plugins/token/", USERS),
     ("GET /plugins/farmsite_client.py", USERS),
     ("GET /plugins/farmsite_blender.zip", USERS),
     ("GET /hosts/", USERS),

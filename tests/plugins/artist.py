@@ -1,0 +1,122 @@
+"""Runs inside Blender: installs the zip, uses the add-on as an artist would, and reports."""
+
+import importlib
+import json
+import os
+import webbrowser
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
+import bpy
+
+folder = Path(os.environ["ARTIST_FOLDER"])
+archive = str(folder / "farmsite_blender.zip")
+if bpy.app.version >= (4, 2):
+    bpy.ops.extensions.package_install_files(
+        filepath=archive, repo="user_default", enable_on_install=True
+    )
+    package = "bl_ext.user_default.farmsite_blender"
+else:
+    package = "farmsite_blender"
+    bpy.ops.preferences.addon_install(filepath=archive)
+    bpy.ops.preferences.addon_enable(module=package)
+add_on = importlib.import_module(package)
+watches = add_on.watching.watches
+chosen = bpy.context.preferences.addons[package].preferences
+scene = bpy.context.scene
+render, settings = scene.render, scene.farmsite
+report = {"version": bpy.app.version_string, "refusals": {}, "names": []}
+
+
+def refused(case, **options):
+    try:
+        bpy.ops.farmsite.submit(**options)
+    except RuntimeError as error:
+        report["refusals"][case] = str(error)
+
+
+def submit():
+    assert bpy.ops.farmsite.submit(save=True) == {"FINISHED"}
+    return watches[0]
+
+
+def finish(watch):
+    watch.thread.join(150)
+    return {"id": watch.id, "state": watch.state, "note": watch.note, "progress": watch.progress}
+
+
+def panel_calls():
+    """With no window there is no layout, so record what the panel asks of one."""
+    layout = MagicMock()
+    panel = add_on.panel.RenderPanel
+    drawer = type("Drawer", (), {"layout": layout, "_draw_settings": panel._draw_settings})()
+    region = SimpleNamespace(width=2000)
+    panel.draw(
+        drawer, SimpleNamespace(scene=scene, preferences=bpy.context.preferences, region=region)
+    )
+    return str(layout.mock_calls)
+
+
+def set_format(name):
+    if bpy.app.version >= (5, 0):
+        render.image_settings.media_type = "VIDEO" if name == "FFMPEG" else "IMAGE"
+    render.image_settings.file_format = name
+
+
+render.engine = "CYCLES"
+scene.cycles.samples, scene.cycles.use_denoising = 1, False
+render.resolution_x, render.resolution_y = 33, 17
+cube = bpy.data.objects["Cube"]
+for frame in (-4, 6):
+    cube.location.y = frame / 2
+    cube.keyframe_insert("location", frame=frame)
+chosen.blender = os.environ["ARTIST_RENDERER"]
+
+refused("unsaved")
+bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot 10.blend"), compress=False)
+refused("default output")
+render.filepath = "out/"
+refused("relative output")
+render.filepath = "//out/"
+set_format("FFMPEG")
+refused("movie format")
+set_format("PNG")
+refused("no token")
+chosen.token = os.environ["ARTIST_TOKEN"]  # The URL comes from FARM_URL.
+bpy.ops.ed.undo_push()  # As any edit in the interface does.
+refused("dirty")
+
+for path in ["//out/", "//a.##.b", "//../v1#/x_######.png", "//0-1#_###", f"{folder}/abs"]:
+    for render.use_file_extension in (False, True):
+        render.filepath = path
+        [sequence] = add_on.sequences.sequences_of(render)
+        for frame in (-12, 0, 7, 12345):
+            own = os.path.normpath(render.frame_path(frame=frame))
+            report["names"].append([sequence.pattern(frame), frame, own])
+render.use_multiview = True
+report["views"] = [sequence.tail for sequence in add_on.sequences.sequences_of(render)]
+render.use_multiview = False
+
+settings.pool = "nowhere"
+report["unknown pool"] = finish(submit())
+
+settings.pool, settings.priority, settings.chunk, settings.memory = "default", 70, 2, "512M"
+settings.use_preview = settings.use_movie = True
+settings.use_scene_range = False
+settings.frame_start, settings.frame_end, settings.frame_step = -2, 6, 2
+render.filepath = "//Zoë's #1 out/100% take.###"
+shot = submit()
+report["at once"] = {
+    "state": shot.state,
+    "timer": bpy.app.timers.is_registered(add_on.watching.redraw),
+}
+report["shot"] = finish(shot)
+report["panel"] = panel_calls()
+report["redraws again"] = add_on.watching.redraw()
+webbrowser.open = lambda url: report.update(opened=url)
+bpy.ops.farmsite.open_job(index=0)
+
+bpy.ops.preferences.addon_disable(module=package)
+report["left behind"] = hasattr(bpy.types.Scene, "farmsite") or bool(watches)
+(folder / "report.json").write_text(json.dumps(report))
