@@ -52,7 +52,7 @@ def test_task_7_licences_run_out(farm, signed_in, submit):
 
 
 def test_task_12_desks_are_drained_by_a_time(farm, signed_in, submit):
-    page, job = signed_in, submit("overnight", command="sleep 600")
+    page, job = signed_in, submit("overnight", command="echo Rendering; sleep 600")
     farm.wait_for(lambda: running(farm, job))
     [(host,)] = farm.sql("SELECT host_id FROM farm_sessions_grant WHERE session_id = %s", [job])
     farm.sql("UPDATE layers_layer SET timed = 1, run_seconds = 3000 WHERE job_id = %s", [job])
@@ -73,6 +73,7 @@ def test_task_12_desks_are_drained_by_a_time(farm, signed_in, submit):
         assert timedelta(minutes=50) < by - datetime.now(UTC) <= timedelta(hours=1)
         page.locator("#map .is-draining").click()
         expect(page.locator("#region-running")).to_contain_text("overnight")
+        expect(page.locator("#region-running")).to_contain_text("Rendering", timeout=30_000)
         expect(page.locator("#region-history")).to_contain_text("admin drain")
         assert_accessible(page)
     finally:
