@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from statistics import median
 from typing import NamedTuple
 from uuid import UUID
@@ -55,6 +56,8 @@ def pictures_of(layer: Layer, patterns: Sequence[str], frames: QuerySet[Frame]) 
         indexes = {output["path"]: index for index, output in enumerate(reported)}
         for pattern, pictures in series.items():
             paths = expand_outputs([pattern], numbers)
+            if reported and paths[0] not in indexes:
+                indexes = _mapped_outputs(layer, numbers, [o["path"] for o in reported]) | indexes
             for number, path in zip(numbers, paths, strict=False):
                 picture = Picture(frame_id, number, state, path, len(numbers) // len(paths))
                 if path in indexes:
@@ -65,6 +68,16 @@ def pictures_of(layer: Layer, patterns: Sequence[str], frames: QuerySet[Frame]) 
         pictures.sort(key=lambda picture: picture.number)
         _judge(pictures)
     return [picture for pictures in series.values() for picture in pictures]
+
+
+def _mapped_outputs(layer: Layer, numbers: list[int], reported: list[str]) -> dict[str, int]:
+    """A host reports a mapped path under its own root, but in the order that it was declared."""
+    pairs = zip(expand_outputs(layer.outputs, numbers), reported, strict=False)
+    return {
+        declared: index
+        for index, (declared, path) in enumerate(pairs)
+        if PureWindowsPath(declared).name == PureWindowsPath(path).name  # It takes either slash.
+    }
 
 
 def _judge(series: Sequence[Picture]) -> None:

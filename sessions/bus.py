@@ -21,9 +21,9 @@ def notify(*, cycle: bool = False, **topics: Iterable[int]) -> None:
     """Wake the scheduler, and tell web processes what changed, when the transaction commits.
 
     Topics: ``sessions``, ``hosts``, ``events``, ``tokens``, ``users``, ``limits``, ``pools``,
-    ``logs`` (grant ids), ``heartbeats`` (busy hosts that have just reported), ``progress`` (sessions),
-    ``orders`` (hosts with grants to start or stop) and ``review`` (hosts whose running grants
-    changed).
+    ``logs`` (grant ids), ``heartbeats`` (busy hosts that have just reported), ``progress``
+    (sessions), ``orders`` (hosts with grants to start or stop) and ``review`` (hosts whose running
+    grants changed).
     """
     messages = [(CYCLE_CHANNEL, "")] if cycle else []
     for topic, values in topics.items():

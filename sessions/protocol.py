@@ -72,6 +72,8 @@ class Launch(Timeouts):
     output_check: Literal["fresh", "exists", "off"]
     log_rules: list[LogRule]
     fence: bool
+    progress_pattern: NotRequired[str]  # Without one, the agent looks for Blender's lines.
+    frames: NotRequired[list[int]]  # Of a chunk of several, ascending: progress spans them.
 
 
 class Stop(TypedDict):
@@ -127,6 +129,11 @@ class Thumbnail(TypedDict):
     data: str  # A JPEG in base64.
 
 
+class Progress(TypedDict):
+    uuid: str
+    percent: float
+
+
 class Process(TypedDict):
     uuid: str
     memory: int
@@ -153,4 +160,5 @@ class Report(TypedDict):
     logs: NotRequired[list[LogChunk]]
     results: NotRequired[list[Result]]
     thumbnails: NotRequired[list[Thumbnail]]
+    progress: NotRequired[list[Progress]]  # Of all that have any; at most once a second.
     heartbeat: NotRequired[Heartbeat]

@@ -17,6 +17,7 @@ from farmsite.agent.home import FrameFiles
 from farmsite.agent.journal import Journal
 from farmsite.agent.logs import Log
 from farmsite.agent.machine import Machine
+from farmsite.agent.progress import Meter
 from farmsite.agent.rules import Scanner
 from farmsite.agent.spec import Spec
 from farmsite.agent.usage import Usage
@@ -41,6 +42,7 @@ class Frame:
         self.log = Log(uuid, self.files.log, self.journal)
         self.spec = Spec()
         self.usage = Usage()
+        self.meter = Meter()
         self.pid: int | None = None
         self.has_started = False
         self.result: Result | None = None
@@ -165,6 +167,8 @@ class Frame:
         if found := await self._read_log(final=False):
             self.stop(found)
             self._verdict = self._verdict or found  # It may have exited meanwhile.
+        if self.meter.is_due:
+            await self._read_progress()
         age = self._age()
         if age > 0.1:
             self.machine.sample(max_age=0.25 if age < 3 else 1.0)
@@ -181,9 +185,16 @@ class Frame:
             diagnostic = f"Its log was silent for more than {silence:g} s (timeout_llu)."
             self.stop(verdicts.verdict("timeout", diagnostic))
 
+    async def _read_progress(self) -> None:
+        await asyncio.to_thread(self.meter.read, self.spec.progress_pattern, self.spec.frames)
+        if self.meter.trouble:
+            self.log.note(self.meter.trouble)
+        self._on_news(self)
+
     async def _read_log(self, *, final: bool) -> Verdict | None:
         scanner = None if self._verdict else self._scanner
         data = self.log.read(every_byte=scanner is not None)
+        self.meter.feed(data)
         match = None
         if scanner and (data or final):
             is_last = final and not self.log.is_behind

@@ -15,12 +15,13 @@ from farmsite.agent.machine import Machine
 from farmsite.agent.spec import Spec
 from farmsite.agent.thumbnails import Thumbnails
 from sessions import protocol
-from sessions.protocol import Heartbeat, Hello, Launch, Orders, Report, Welcome
+from sessions.protocol import Heartbeat, Hello, Launch, Orders, Progress, Report, Welcome
 
 logger = logging.getLogger(__name__)
 
 UUID = re.compile(r"[0-9a-fA-F-]{32,36}")  # It becomes a file's name.
 REPORT_BYTES = protocol.MAX_MESSAGE_BYTES // 4
+PROGRESS_SECONDS = 1.0  # However many frames run, their progress is one report in this time.
 DISK_CHECK_SECONDS = 2
 SHUTDOWN_GRACE_SECONDS = 3
 SHUTDOWN_WAIT_SECONDS = 3
@@ -36,6 +37,9 @@ class Host:
         self._news: dict[str, Frame] = {}
         self._announced: set[str] = set()
         self._held: list[str] = []
+        self._progress: list[Progress] = []  # As last sent.
+        self._progress_timer: asyncio.TimerHandle | None = None
+        self._progress_is_due = False
         self._applied = 0
         self._trouble = machine.home.disk_trouble()
         self._is_closing = False
@@ -77,6 +81,7 @@ class Host:
         self._welcome = welcome
         self._applied = 0
         self._held = []
+        self._progress, self._progress_is_due = [], True
         self._announced.clear()
         self._unconfirmed.clear()
         self._news = dict(self.frames)
@@ -116,6 +121,23 @@ class Host:
     def _note(self, frame: Frame) -> None:
         self._news[frame.uuid] = frame
         self.has_news.set()
+        if frame.meter.percent is not None and self._progress_timer is None:
+            loop = asyncio.get_running_loop()
+            self._progress_timer = loop.call_later(PROGRESS_SECONDS, self._request_progress)
+
+    def _request_progress(self) -> None:
+        self._progress_timer, self._progress_is_due = None, True
+        self.has_news.set()
+
+    def _add_progress(self, report: Report) -> None:
+        current = [
+            Progress(uuid=uuid, percent=frame.meter.percent)
+            for uuid, frame in self.frames.items()
+            if frame.meter.percent is not None and frame.result is None
+        ]
+        if current and current != self._progress:
+            report["progress"] = current
+        self._progress, self._progress_is_due = current, False
 
     def _forget(self, uuid: str) -> None:
         frame = self.frames.get(uuid)
@@ -171,6 +193,8 @@ class Host:
             report["heartbeat"] = self._heartbeat()
         if self._held:
             report["held"], self._held = self._held, []
+        if self._progress_is_due:
+            self._add_progress(report)
         room = REPORT_BYTES
         for frame in list(self._news.values()):
             room = self._report_on(frame, report, room)

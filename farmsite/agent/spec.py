@@ -22,6 +22,8 @@ class Spec:
     output_check: str = "off"
     outputs_before: dict[str, str] = field(default_factory=dict)
     log_rules: list[LogRule] = field(default_factory=list)
+    progress_pattern: str = ""
+    frames: list[int] = field(default_factory=list)
     fence: bool = False
     started: float = 0  # On the monotonic clock, which all processes share until a reboot.
     started_wall: float = 0  # Only compared with other times that this host recorded.

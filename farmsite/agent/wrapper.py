@@ -13,7 +13,13 @@ from farmsite.agent.home import FrameFiles, open_private
 SHELL = "/bin/sh"
 NAME = "farmsite-frame"
 MARKER = "FARM_GRANT_UUID"  # Descendants inherit it, and are known by it wherever they go.
-SECRETS = {b"FARM_TOKEN", b"FARM_DATABASE_URL", b"FARM_SECRET_KEY", b"PGPASSWORD"}
+SECRETS = {
+    b"FARM_TOKEN",
+    b"FARM_DATABASE_URL",
+    b"FARM_SECRET_KEY",
+    b"FARM_EMAIL_URL",
+    b"PGPASSWORD",
+}
 INHERITED = {name: value for name, value in os.environb.items() if name not in SECRETS}
 
 # Its standard output is the log and its standard error the status file, where a shell also says

@@ -53,7 +53,7 @@ HOST_COLUMNS: Columns = {
 FRAME_COLUMNS: Columns = {
     "Layer": lambda frame: frame["layer_name"],
     "Frames": lambda frame: frame["frames"],
-    "State": lambda frame: frame["state"],
+    "State": lambda frame: frame["state"] + _percent(frame.get("progress")),
     "Attempts": lambda frame: frame["attempts"],
     "Host": lambda frame: frame["host"] or "",
     "Time": lambda frame: format_duration(frame["run_time"]) if frame["run_time"] else "",
@@ -144,6 +144,10 @@ def why(job: JobArgument, layer: LayerOption = None, as_json: JsonOption = False
     for reason in answer["reasons"]:
         if reason["message"].lower() not in answer["summary"].lower():
             say(f"  {reason['code']}: {reason['message']}")
+
+
+def _percent(progress: float | None) -> str:
+    return "" if progress is None else f" {progress:.0f}%"
 
 
 def _scope(farm: Client, job: str, layer: str | None) -> Resource:

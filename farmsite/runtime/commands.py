@@ -24,6 +24,7 @@ from django_q.tasks import async_task
 
 from farmsite.retention import schedule_retention
 from layers.commands.queue import requeue_stale
+from layers.notifications.sending import enqueue_notifications
 from sessions.models import Service
 from sessions.services import beat
 
@@ -95,6 +96,7 @@ def _watch(progress: Connection, keeper: Any, stopping: threading.Event) -> None
             silent_for = 0  # Long tasks are not a stall; django-q2 times them out.
         else:
             async_task(f"{__name__}.canary")
+            enqueue_notifications()
         if silent_for > STALLED_AFTER:
             break
         if not silent_for:

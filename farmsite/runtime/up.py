@@ -81,7 +81,10 @@ def farm_command(*args: str, env: dict[str, str] | None = None) -> Callable[[], 
 
 def _agent_environment() -> dict[str, str]:
     """Frames inherit the agent's environment, so the server's secrets stay out of it."""
-    withheld = ("FARM_DATABASE_URL", "FARM_SECRET_KEY", "PGPASSWORD", "DJANGO_SETTINGS_MODULE")
+    withheld = (
+        *("FARM_DATABASE_URL", "FARM_SECRET_KEY", "FARM_EMAIL_URL"),
+        *("PGPASSWORD", "DJANGO_SETTINGS_MODULE"),
+    )
     return {name: value for name, value in os.environ.items() if name not in withheld}
 
 

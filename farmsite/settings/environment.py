@@ -10,6 +10,8 @@ from django.core.exceptions import ImproperlyConfigured
 from farmsite import home
 from sessions.units import parse_duration, parse_size
 
+SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
+
 
 def seconds(name: str, default: float, *, minimum: float = 0) -> float:
     text = os.environ.get(name) or default
@@ -60,6 +62,31 @@ def switch(name: str) -> bool:
 
 def names(name: str) -> list[str]:
     return os.environ.get(name, "").replace(",", " ").split()
+
+
+def site_url(name: str) -> str:
+    url = os.environ.get(name, "").strip().rstrip("/")
+    if url and not url.startswith(("http://", "https://")):
+        raise ImproperlyConfigured(f"{name} must look like https://farm.example.com, not {url!r}.")
+    return url
+
+
+def mail_server() -> dict[str, Any]:
+    """Django's EMAIL_* settings, or none."""
+    url = os.environ.get("FARM_EMAIL_URL", "").strip()
+    if not url:
+        return {}
+    port = SMTP_PORTS.get(url.partition("://")[0])
+    try:
+        config = environ.Env.email_url_config(url) if port else {}
+    except ValueError:
+        config = {}
+    if not config.get("EMAIL_HOST"):
+        raise ImproperlyConfigured(
+            "FARM_EMAIL_URL must look like smtp://HOST:PORT, or smtp+tls://USER:PASSWORD@HOST:PORT "
+            "for STARTTLS, or smtp+ssl:// for TLS from the start."
+        )
+    return config | {"EMAIL_PORT": config["EMAIL_PORT"] or port}
 
 
 def database() -> dict[str, Any]:

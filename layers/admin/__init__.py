@@ -1,3 +1,3 @@
-from layers.admin import acknowledgements, dependencies, frames, jobs, layers, notes
+from layers.admin import acknowledgements, dependencies, frames, jobs, layers, notes, notifications
 
-__all__ = ["acknowledgements", "dependencies", "frames", "jobs", "layers", "notes"]
+__all__ = ["acknowledgements", "dependencies", "frames", "jobs", "layers", "notes", "notifications"]

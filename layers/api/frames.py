@@ -33,6 +33,9 @@ class FrameSerializer(serializers.ModelSerializer):
     layer_name = serializers.CharField(source="layer.name")
     state = serializers.ChoiceField(FrameState.choices, source="shown_state")
     host = serializers.CharField(source="grant.host.name", allow_null=True)
+    progress = serializers.FloatField(
+        source="grant.progress", allow_null=True, help_text="0 to 100, while it runs."
+    )
     cause = serializers.SerializerMethodField()
     exit_code = serializers.IntegerField(source="grant.exit_code", allow_null=True)
     error_line = serializers.CharField(source="grant.error_line", allow_null=True)
@@ -57,6 +60,7 @@ class FrameSerializer(serializers.ModelSerializer):
             "overlapped",
             "changed_at",
             "host",
+            "progress",
             "cause",
             "exit_code",
             "error_line",
@@ -107,7 +111,12 @@ class FrameViewSet(DependingViewSet):
     # Prefetched, not joined: only the page's rows need them, not every row that is sorted.
     queryset = Frame.objects.prefetch_related(
         Prefetch("layer", Layer.objects.only("name", "job", "gated")),
-        Prefetch("grant", Grant.objects.select_related("host").defer("outputs")),
+        Prefetch(
+            "grant",
+            Grant.objects.select_related("host__presence").defer(
+                "outputs", "host__presence__processes"
+            ),
+        ),
     ).order_by("layer__demand__dispatch_order", "position", "layer_id", "pk")
     serializer_class = FrameSerializer
     filterset_class = FrameFilters

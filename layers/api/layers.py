@@ -72,6 +72,7 @@ class LayerDetailSerializer(LayerSummarySerializer):
             "outputs",
             "output_check",
             "log_rules",
+            "progress_pattern",
             "env",
         ]
 

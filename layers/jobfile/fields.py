@@ -71,6 +71,21 @@ class PatternField(PlainField):
         return pattern
 
 
+class ProgressPatternField(PatternField):
+    def to_internal_value(self, data: Any) -> str:
+        if data == "":
+            return ""
+        pattern = super().to_internal_value(data)
+        compiled = regex.compile(pattern)
+        names = compiled.groupindex.keys()
+        if not ({"done", "total"} <= names or compiled.groups - ("frame" in names) in (1, 2)):
+            raise ValidationError(
+                r"Give it one group for a percentage, as in (\d+)%, or two for done and total, "
+                r"as in (\d+) of (\d+). Write any other group as (?:...)."
+            )
+        return pattern
+
+
 @extend_schema_field({"type": "object", "additionalProperties": True})
 class MetadataField(PlainField):
     def to_internal_value(self, data: Any) -> dict[str, Any]:

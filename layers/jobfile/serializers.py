@@ -16,6 +16,7 @@ from layers.jobfile.fields import (
     ListField,
     MetadataField,
     PatternField,
+    ProgressPatternField,
     RangeField,
     range_text,
 )
@@ -134,6 +135,7 @@ class LayerSettingsSerializer(StrictSerializer):
     outputs = ListField(child=PathField(), default=list, max_length=MAX_LIST_LENGTH)
     output_check = ChoiceField(["fresh", "exists", "off"], default="fresh")
     log_rules = ListField(child=LogRuleSerializer(), default=list, max_length=MAX_LIST_LENGTH)
+    progress_pattern = ProgressPatternField(default="")
 
     def validate_limits(self, names: list[str]) -> list[str]:
         return list(dict.fromkeys(names))

@@ -3,11 +3,13 @@ from layers.models.commands import Command
 from layers.models.dependencies import Dependency, Edge, Recheck
 from layers.models.jobs import Frame, FrameState, Job, Layer
 from layers.models.notes import Note
+from layers.models.notifications import Delivery, Webhook
 from layers.models.suspicions import Suspicion
 
 __all__ = [
     "Acknowledgement",
     "Command",
+    "Delivery",
     "Dependency",
     "Edge",
     "Frame",
@@ -17,4 +19,5 @@ __all__ = [
     "Note",
     "Recheck",
     "Suspicion",
+    "Webhook",
 ]

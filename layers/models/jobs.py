@@ -100,6 +100,7 @@ class Layer(FrameCounts):
     outputs = text_list()
     output_check = models.CharField(max_length=8, choices=OutputCheck, default=OutputCheck.FRESH)
     log_rules = models.JSONField(default=list, blank=True)
+    progress_pattern = models.TextField(blank=True, default="", db_default="")
     memory_optimizer = models.BooleanField(default=False)
     peak_memory = models.PositiveBigIntegerField(default=0, editable=False)
     # Sums over its successful attempts, from grant to end, for estimates.

@@ -6,6 +6,7 @@ from typing import Any
 from sessions.agents import sql
 from sessions.agents.link import Link
 from sessions.agents.messages import Batch
+from sessions.agents.progress import store_progress
 from sessions.agents.thumbnails import store_thumbnails
 from sessions.bus import notify
 from sessions.events import record_events
@@ -27,6 +28,7 @@ def store_rows(rows: Sequence[dict[str, Any]]) -> set[str]:
 def store_reports(batches: Mapping[Link, Batch]) -> None:
     _store_logs(batches)
     store_thumbnails([(link.host_id, *t) for link, b in batches.items() for t in b.thumbnails])
+    store_progress(batches)
     rows = []
     for link, batch in batches.items():
         rows += [report_row(link, Report.Kind.HELD, uuid) for uuid in batch.held]

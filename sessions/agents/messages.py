@@ -28,6 +28,7 @@ class Batch:
     results: list[protocol.Result] = field(default_factory=list)
     logs: list[tuple[str, int, bytes]] = field(default_factory=list)
     thumbnails: list[tuple[str, int, bytes]] = field(default_factory=list)
+    progress: dict[str, float] = field(default_factory=dict)
     heartbeat: protocol.Heartbeat | None = None
     problems: list[str] = field(default_factory=list)
     size: int = 0
@@ -38,6 +39,8 @@ class Batch:
         self.logs += self._readable(report, "logs", _log_chunk)
         self.results += self._readable(report, "results", self._result_or_failure)
         self.thumbnails += self._readable(report, "thumbnails", _thumbnail)
+        if "progress" in report:
+            self.progress = dict(self._readable(report, "progress", _progress))
         if "heartbeat" in report:
             self.heartbeat = self._heartbeat(report["heartbeat"])
 
@@ -134,6 +137,10 @@ def _log_chunk(item: dict[str, Any]) -> tuple[str, int, bytes]:
 def _thumbnail(item: dict[str, Any]) -> tuple[str, int, bytes]:
     output = _whole(item["output"], protocol.THUMBNAIL_OUTPUTS - 1)
     return _uuid(item["uuid"]), output, read_jpeg(item["data"])
+
+
+def _progress(item: dict[str, Any]) -> tuple[str, float]:
+    return _uuid(item["uuid"]), min(_amount(item["percent"]), 100.0)
 
 
 def _process_or_blank(item: dict[str, Any]) -> protocol.Process:

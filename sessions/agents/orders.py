@@ -9,6 +9,8 @@ from sessions.agents import log, sql
 from sessions.agents.inbox import report_row, store_rows
 from sessions.agents.link import Link
 from sessions.models import Cause, Grant, Report
+from sessions.paths.cache import roots_cache
+from sessions.paths.mapper import map_launch
 from sessions.protocol import Launch
 from sessions.providers import Granted, Provider, by_provider
 from sessions.queries import int_array
@@ -34,10 +36,13 @@ def prepare_orders(links: Collection[Link]) -> None:
         for uuid in uuids - link.held:
             link.order("hold", uuid)
         link.held = uuids
+    roots = roots_cache.by_host(by_host.values()) if to_launch else {}
     for provider, grants in by_provider(to_launch.values(), attrgetter("kind")):
         for launch in _launches(provider, grants, by_host):
             uuid = launch["uuid"]
             link = by_host[to_launch[uuid].host_id]
+            if link.host_id in roots:
+                map_launch(launch, roots[link.host_id])
             link.launched[uuid] = link.number + 1
             link.timeouts[uuid] = {
                 "uuid": uuid,

@@ -5,6 +5,7 @@ from sessions.models.drivers import DriverEvent, DriverRequest, DriverSession, R
 from sessions.models.events import Event, Service
 from sessions.models.grants import Cause, Grant, Hold, LogChunk, Report
 from sessions.models.hosts import Host, Presence
+from sessions.models.paths import PathMapping
 from sessions.models.thumbnails import Thumbnail
 from sessions.models.usage import UsageSample
 
@@ -20,6 +21,7 @@ __all__ = [
     "Host",
     "Limit",
     "LogChunk",
+    "PathMapping",
     "Pool",
     "Presence",
     "Report",

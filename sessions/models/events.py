@@ -1,10 +1,14 @@
 from django.db import models
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from sessions.models.base import UNCHECKED
 from sessions.models.demands import Session
 from sessions.models.grants import Grant
 from sessions.models.hosts import Host
+
+ANNOUNCED_KINDS = ("job_succeeded", "job_failed", "job_killed", "host_lost")
+UNANNOUNCED = Q(kind__in=ANNOUNCED_KINDS, announced=False)
 
 
 class Event(models.Model):
@@ -20,6 +24,10 @@ class Event(models.Model):
         Session, models.DO_NOTHING, null=True, related_name="events", db_constraint=False
     )
     grant = models.ForeignKey(Grant, models.DO_NOTHING, null=True, related_name="+", **UNCHECKED)
+    announced = models.BooleanField(db_default=False, help_text="Its notifications are queued.")
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], name="event_unannounced", condition=UNANNOUNCED)]
 
     def __str__(self) -> str:
         return self.message

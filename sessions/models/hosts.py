@@ -40,6 +40,7 @@ class Presence(models.Model):
     seen_at = models.DateTimeField()
     trouble = models.TextField(blank=True, help_text="Why its agent takes no new work.")
     processes = models.JSONField(default=list)  # Of `sessions.protocol.Process`.
+    progress = models.JSONField(default=dict, db_default={})  # Percentages, by grant UUID.
 
     def __str__(self) -> str:
         return f"presence of host {self.host_id}"

@@ -54,6 +54,20 @@ WHERE presence.host_id = beat.host_id AND presence.connection = beat.connection
   AND before.host_id = beat.host_id
 RETURNING presence.connection, before.trouble <> beat.trouble
 
+-- name: store_progress
+-- Returns the sessions of the hosts' own grants whose figure changed.
+WITH stored AS (
+    UPDATE farm_sessions_presence presence SET progress = news.progress
+    FROM json_to_recordset(%(rows)s) AS news (host_id bigint, connection uuid, progress jsonb),
+         farm_sessions_presence before
+    WHERE presence.host_id = news.host_id AND presence.connection = news.connection
+      AND before.host_id = news.host_id
+    RETURNING presence.host_id, presence.progress, before.progress AS earlier
+)
+SELECT DISTINCT g.session_id
+FROM stored JOIN farm_sessions_grant g ON g.host_id = stored.host_id AND g.ended_at IS NULL
+WHERE stored.progress -> g.uuid::text IS DISTINCT FROM stored.earlier -> g.uuid::text
+
 -- name: hang_up
 UPDATE farm_sessions_presence SET connection = NULL
 WHERE host_id = ANY(%(hosts)s::bigint[]) AND connection = ANY(%(connections)s::uuid[])

@@ -7,7 +7,7 @@ from sessions.access.models import AuditEntry
 from sessions.models import Demand, Host, Pool
 
 
-def submit(client, url, **edits):
+def submit(client, url, /, **edits):
     """Open a form and send it back as a browser would. Returns the function that sends it."""
     data = {}
     for field in client.get(url).context["adminform"].form:

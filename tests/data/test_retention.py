@@ -13,7 +13,7 @@ from rest_framework.exceptions import NotFound
 from farmsite import retention
 from farmsite.retention import records
 from farmsite.settings import environment
-from layers.models import Edge, Frame, Job, Layer
+from layers.models import Delivery, Edge, Frame, Job, Layer
 from reservations.actions import cancel_reservation
 from sessions.access.models import AuditEntry, Token
 from sessions.access.tokens import issue_token
@@ -41,7 +41,7 @@ HANDLED = {
     "farm_access": "Token AuditEntry",
     "farm_sessions": "Session Demand Demand_limits Grant Hold Report LogChunk Event DriverSession "
     "DriverRequest RequestCounters DriverEvent Thumbnail",
-    "layers": "Job Layer Frame Dependency Edge Recheck Command Suspicion Note",
+    "layers": "Job Layer Frame Dependency Edge Recheck Command Suspicion Note Delivery",
     "reservations": "Reservation Slice",
 }
 
@@ -98,6 +98,7 @@ def test_a_job_goes_in_batches_that_each_leave_the_ledger_consistent(host):
     run_to_end()
     command("kill-frames", job)
     job.notes.create(text="Check the hair.")
+    Delivery.objects.create(event=job.session.events.first(), recipient="a@b.test", payload={})
     Thumbnail.objects.create(grant_uuid=Grant.objects.first().uuid, output=0, data=b"jpeg")
     write_logs()
     expire(179)

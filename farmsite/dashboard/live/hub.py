@@ -28,6 +28,7 @@ TOPICS = (
     "events",
     "tokens",
     "heartbeats",
+    "progress",
     "limits",
     "pools",
 )

@@ -177,7 +177,8 @@ class JobPage(Page):
         page = paginator.get_page(self.number("page"))
         rows = (
             Frame.objects.filter(pk__in=[row["pk"] for row in page])
-            .select_related("grant__host")
+            .select_related("grant__host__presence")
+            .defer("grant__host__presence__processes")
             .order_by("layer_id", "number")
         )
         by_id = {layer.pk: layer for layer in self.listed_layers}
@@ -193,7 +194,7 @@ class JobPage(Page):
             "chosen_id": self.frame and self.frame.pk,
             "range_error": self.range[1],
         }
-        return Region(context, on=self.this_job)
+        return Region(context, on={**self.this_job, "progress": {self.job.pk}})
 
     def attempts(self) -> Region:
         frame = self.frame

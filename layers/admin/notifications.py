@@ -1,0 +1,59 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from rest_framework import serializers
+
+from layers.actions.notifications import delete_webhook, save_webhook, send_again
+from layers.models import Delivery, Webhook
+from sessions.access.admin_tools import ReadOnlyAdmin, SettingsForm, bulk_action
+from sessions.admin.pools import NamedAdmin
+from sessions.fields import NameField, StrictSerializer
+from sessions.models.events import ANNOUNCED_KINDS
+
+
+class WebhookSerializer(StrictSerializer):
+    name = NameField()
+    url = NameField(max_length=2000)
+    secret = NameField(allow_blank=True, min_length=16)
+    events = serializers.ListField(child=serializers.ChoiceField(ANNOUNCED_KINDS))
+    enabled = serializers.BooleanField()
+
+
+class WebhookForm(SettingsForm):
+    serializer = WebhookSerializer
+    name = forms.CharField()
+    url = forms.CharField(label="Address", help_text="Each event is posted here as JSON.")
+    secret = forms.CharField(required=False, help_text="Signs each call. Empty for a random one.")
+    events = forms.MultipleChoiceField(
+        choices=[(kind, kind) for kind in ANNOUNCED_KINDS],
+        initial=list(ANNOUNCED_KINDS),
+        widget=forms.CheckboxSelectMultiple,
+    )
+    enabled = forms.BooleanField(required=False, initial=True)
+
+    def current(self, row: Webhook) -> dict[str, Any]:
+        return {name: getattr(row, name) for name in ("name", "url", "secret", "events", "enabled")}
+
+    def apply(self, changes: dict[str, Any], **who_and_why: Any) -> None:
+        self.instance = save_webhook(self.instance.pk, changes, **who_and_why)
+
+
+@admin.register(Webhook)
+class WebhookAdmin(NamedAdmin):
+    form = WebhookForm
+    list_display = ["name", "url", "events", "enabled"]
+    actions = [bulk_action("delete", "Delete webhooks", delete_webhook)]
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(ReadOnlyAdmin):
+    list_display = ["event", "target", "state", "attempts", "tried_at", "error"]
+    list_filter = ["state", "webhook"]
+    list_select_related = ["event", "webhook"]
+    search_fields = ["event__message", "recipient", "error", "uuid"]
+    readonly_fields = ["uuid"]
+    actions = [bulk_action("send-again", "Send again", send_again)]
+
+    def target(self, delivery: Delivery) -> str:
+        return str(delivery.webhook or delivery.recipient)

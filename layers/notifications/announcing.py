@@ -1,0 +1,75 @@
+"""Turns events into deliveries. An event is marked as its deliveries are made, so none is missed
+or doubled, in whatever order events commit."""
+
+from collections.abc import Iterator
+from datetime import UTC, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models.functions import Now
+
+from layers.models import Delivery, Job, Webhook
+from sessions.access.models import Role, User
+from sessions.models import Event
+from sessions.models.events import UNANNOUNCED
+
+EVENTS_PER_BATCH = 500
+# Hosts that fail together are lost as much as a heartbeat apart, which is at most 15 s.
+LONGEST_GATHERING = 20.0
+
+
+@transaction.atomic
+def announce_events() -> None:
+    unannounced = Event.objects.filter(UNANNOUNCED).select_related("host").order_by("pk")
+    events = list(unannounced.select_for_update(skip_locked=True, of=["self"])[:EVENTS_PER_BATCH])
+    if not events:
+        return
+    webhooks = list(Webhook.objects.filter(enabled=True).select_for_update(no_key=True))
+    if webhooks or settings.FARM_SENDS_EMAIL:
+        Delivery.objects.bulk_create(_deliveries(events, webhooks))
+    Event.objects.filter(pk__in=[event.pk for event in events]).update(announced=True)
+
+
+def _deliveries(events: list[Event], webhooks: list[Webhook]) -> Iterator[Delivery]:
+    jobs = Job.objects.select_related("session__user", "session__pool").in_bulk(
+        [event.session_id for event in events if event.session_id]
+    )
+    wranglers = User.objects.filter(role__in=[Role.WRANGLER, Role.ADMIN])
+    gathering = timedelta(seconds=min(settings.FARM_HOST_TIMEOUT / 3, LONGEST_GATHERING))
+    for event in events:
+        job = jobs.get(event.session_id or 0)
+        payload = _payload(event, job)
+        for webhook in webhooks:
+            if event.kind in webhook.events:
+                yield Delivery(event=event, payload=payload, webhook=webhook)
+        if not settings.FARM_SENDS_EMAIL:
+            continue
+        if event.kind == "host_lost":
+            people, due_at = list(wranglers), Now() + gathering
+        else:
+            people, due_at = [job.session.user] if job else [], Now() + timedelta()
+        for address in sorted({one.email for one in people if one.is_active and one.email}):
+            yield Delivery(event=event, payload=payload, recipient=address, due_at=due_at)
+
+
+def _payload(event: Event, job: Job | None) -> dict[str, Any]:
+    page = f"/jobs/{job.pk}/" if job else "/hosts/"
+    return {
+        "event": event.kind,
+        "at": event.at.astimezone(UTC).isoformat(),
+        "message": event.message,
+        "url": settings.FARM_PUBLIC_URL + page if settings.FARM_PUBLIC_URL else None,
+        "host": event.host and {"id": event.host.pk, "name": event.host.name},
+        "job": job
+        and {
+            "id": job.pk,
+            "name": job.session.name,
+            "user": job.session.user.username,
+            "pool": job.session.pool.name,
+            "show": job.show,
+            "shot": job.shot,
+            "metadata": job.metadata,
+            "counts": job.counts,
+        },
+    }

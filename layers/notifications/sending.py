@@ -1,0 +1,117 @@
+"""The task that sends what is due. Only one runs at a time, and briefly, so that commands always
+find a worker."""
+
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import connection, transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+from django_q.tasks import async_task
+
+from layers.models import Delivery
+from layers.notifications.announcing import announce_events
+from layers.notifications.mail import send_mail
+from layers.notifications.webhooks import RefusedError, call_webhook
+from sessions.models import Event
+from sessions.models.events import UNANNOUNCED
+
+SENDER_LOCK = 0x4641524E
+RETRY_SECONDS = (5, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
+MOST_PER_TARGET = 200
+STARTING_SECONDS = 2.0  # What a run has not begun by then is left to the next.
+LONGEST_RUN_SECONDS = 8.0
+
+
+@dataclass
+class Message:
+    deliveries: list[Delivery]  # Several only in an e-mail about lost hosts.
+    error: str | None = None  # None until it is tried; empty once it is sent.
+
+
+def enqueue_notifications() -> None:
+    """Call about once a second."""
+    if Event.objects.filter(UNANNOUNCED).exists() or _due().exists():
+        async_task(f"{__name__}.send_notifications")
+
+
+def send_notifications() -> None:
+    """The task. If it dies, its lock goes with it and what it had not recorded is sent again."""
+    announce_events()
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [SENDER_LOCK])
+        if not cursor.fetchone()[0]:
+            return
+        targets = _due().order_by().values_list("webhook", flat=True).distinct()
+        queues = [list(_messages(webhook_id)) for webhook_id in targets]
+        _send_side_by_side(queues)
+        for queue in queues:
+            for message in queue:
+                if (error := message.error) is not None:
+                    _record(message.deliveries, error)
+
+
+def _pending() -> QuerySet[Delivery]:
+    wanted = Q(webhook=None) | Q(webhook__enabled=True)
+    return Delivery.objects.filter(wanted, state=Delivery.State.PENDING).order_by("pk")
+
+
+def _due() -> QuerySet[Delivery]:
+    return _pending().filter(due_at__lte=Now())
+
+
+def _messages(webhook_id: int | None) -> Iterator[Message]:
+    """For one webhook, or for the mail server."""
+    told_of_hosts = set()
+    due = _due().filter(webhook__pk=webhook_id).select_related("webhook")
+    for delivery in due[:MOST_PER_TARGET]:
+        if webhook_id or delivery.payload["event"] != "host_lost":
+            yield Message([delivery])
+        elif delivery.recipient not in told_of_hosts:
+            told_of_hosts.add(delivery.recipient)
+            lost = _pending().filter(recipient=delivery.recipient, event__kind="host_lost")
+            yield Message(list(lost))
+
+
+def _send_side_by_side(queues: list[list[Message]]) -> None:
+    """A thread for each target. A socket's timeout starts anew with each byte, and does not cover
+    looking up a name, so a thread that overstays is left behind."""
+    began = time.monotonic()
+    threads = [
+        threading.Thread(target=_send_in_turn, args=[queue, began], daemon=True) for queue in queues
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(began + LONGEST_RUN_SECONDS - time.monotonic())
+
+
+def _send_in_turn(queue: list[Message], began: float) -> None:
+    for message in queue:
+        first = message.deliveries[0]
+        message.error = "The answer took too long."  # It stands if the run ends meanwhile.
+        try:
+            if first.webhook:
+                call_webhook(first.webhook, first)
+            else:
+                send_mail(message.deliveries)
+            message.error = ""
+        except RefusedError as error:
+            message.error = str(error)
+        except Exception as error:  # Whatever it is, an admin reads it beside the delivery.
+            message.error = f"{type(error).__name__}: {error}"[:1000].replace("\0", "")
+        if time.monotonic() > began + STARTING_SECONDS:
+            return
+
+
+def _record(deliveries: list[Delivery], error: str) -> None:
+    rows = Delivery.objects.filter(pk__in=[delivery.pk for delivery in deliveries])
+    tried = {"attempts": F("attempts") + 1, "tried_at": Now(), "error": error}
+    failures = min(delivery.attempts for delivery in deliveries)
+    if error and failures < len(RETRY_SECONDS):
+        rows.update(due_at=Now() + timedelta(seconds=RETRY_SECONDS[failures]), **tried)
+    else:
+        rows.update(state=Delivery.State.FAILED if error else Delivery.State.SENT, **tried)
