@@ -74,7 +74,7 @@ for frame in (-4, 6):
 chosen.blender = os.environ["ARTIST_RENDERER"]
 
 refused("unsaved")
-bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot 10.blend"), compress=False)
+bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot 10.blend"))
 refused("default output")
 render.filepath = "out/"
 refused("relative output")
@@ -117,6 +117,7 @@ report["redraws again"] = add_on.watching.redraw()
 webbrowser.open = lambda url: report.update(opened=url)
 bpy.ops.farmsite.open_job(index=0)
 
+bpy.ops.wm.save_as_mainfile(filepath=str(folder / "plain.blend"), compress=False, copy=True)
 bpy.ops.preferences.addon_disable(module=package)
 report["left behind"] = hasattr(bpy.types.Scene, "farmsite") or bool(watches)
 (folder / "report.json").write_text(json.dumps(report))

@@ -113,7 +113,7 @@ def test_the_servers_refusal_is_shown(report):
 
 
 def test_the_token_is_in_neither_the_scene_nor_the_job(farm, folder, report):
-    scene = (folder / "shot 10.blend").read_bytes()
+    scene = (folder / "plain.blend").read_bytes()
     assert b"100% take" in scene
     assert farm.token("artist").encode() not in scene
     assert farm.token("artist") not in json.dumps(farm.get(f"jobs/{report['shot']['id']}/"))
