@@ -30,6 +30,7 @@ class Template(NamedTuple):
     job_name: str
     user: str
     user_id: int
+    progress_pattern: str
 
 
 def frame_launches(grants: Sequence[Granted]) -> list[Launch]:
@@ -42,7 +43,7 @@ def frame_launches(grants: Sequence[Granted]) -> list[Launch]:
 
 def _launch(grant: Granted, template: Template, chunk: str, attempt: int) -> Launch:
     numbers = numbers_in(chunk)
-    return {
+    launch: Launch = {
         "uuid": grant.uuid,
         "command": expand_command(orjson.loads(template.command), numbers),
         "workdir": template.workdir,
@@ -67,6 +68,11 @@ def _launch(grant: Granted, template: Template, chunk: str, attempt: int) -> Lau
         "log_rules": orjson.loads(template.log_rules),
         "fence": template.fence,
     }
+    if template.progress_pattern:
+        launch["progress_pattern"] = template.progress_pattern
+    if len(numbers) > 1:
+        launch["frames"] = sorted(numbers)
+    return launch
 
 
 def _driver_login(grant: Granted, template: Template) -> dict[str, str]:

@@ -68,7 +68,7 @@ SELECT id, frames, attempts FROM layers_frame WHERE id = ANY(%(frames)s::bigint[
 -- name: launch_layers
 SELECT layer.id, layer.name, layer.command::text, (job.env || layer.env)::text, layer.outputs,
        layer.output_check, layer.log_rules::text, demand.timeout, demand.timeout_llu, job.workdir,
-       job.fence, session.name, owner.username, owner.id
+       job.fence, session.name, owner.username, owner.id, layer.progress_pattern
 FROM layers_layer layer
 JOIN farm_sessions_demand demand ON demand.id = layer.id
 JOIN layers_job job ON job.id = layer.job_id
