@@ -17,6 +17,9 @@ LINKS = [
     Link("Limits", "dashboard:limits"),
     Link("Resources", "dashboard:rm"),
     Link("Plugins", "dashboard:plugins"),
+    Link("Submit", "dashboard:submit"),
+    Link("Handover", "dashboard:handover"),
+    Link("Tokens", "dashboard:tokens"),
     Link("Admin", "admin:index", admins_only=True),
 ]
 

@@ -3,6 +3,7 @@ from django.urls import path
 
 from farmsite.dashboard.views import (
     attention,
+    handover,
     hosts,
     job,
     jobs,
@@ -11,7 +12,9 @@ from farmsite.dashboard.views import (
     plugins,
     rm,
     sign_in,
+    submit,
     thumbnails,
+    tokens,
 )
 
 app_name = "dashboard"
@@ -29,4 +32,7 @@ urlpatterns = [
     *rm.urlpatterns,
     *hosts.urlpatterns,
     *limits.urlpatterns,
+    *submit.urlpatterns,
+    *tokens.urlpatterns,
+    *handover.urlpatterns,
 ]

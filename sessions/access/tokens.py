@@ -73,7 +73,7 @@ def create_own_token(
 
 
 @transaction.atomic
-def revoke_token(token_id: int, *, actor: Actor) -> None:
+def revoke_token(token_id: int, *, actor: Actor, reason: str = "") -> None:
     """Users revoke their own tokens, and admins anyone's. Sockets that hold it are closed."""
     token = Token.objects.select_for_update().filter(pk=token_id).first()
     if token is None:
@@ -83,7 +83,7 @@ def revoke_token(token_id: int, *, actor: Actor) -> None:
     if token.revoked_at is None:
         token.revoked_at = timezone.now()
         token.save(update_fields=["revoked_at"])
-        actor.record("revoke", token)
+        actor.record("revoke", token, reason=reason)
         notify(tokens=[token.pk])
 
 

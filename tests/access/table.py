@@ -17,6 +17,7 @@ USERS_AND_DRIVERS = READS_JOB | {"other_driver"}
 ANYONE = USERS_AND_DRIVERS | {"stranger", "agent"}
 
 LAYER = {"name": "more", "command": "true"}
+FORM = {"name": "new", "layer": "1", "1-name": "render", "1-command": "true"}
 WAIT = {"layer": "last"}
 WORK = ("jobs/{job}", "layers/{layer}")
 PARTS = (*WORK, "frames/{frame}")
@@ -144,6 +145,12 @@ ROUTES = [
     ("GET /jobs/{job}/selection/count/", USERS),
     ("POST /layers/{layer}/raise-memory/", OWNER, {"min_memory": "1G"}),
     ("POST /frames/{running_frame}/move/", OWNER),
+    ("GET /submit/", USERS),
+    *((f"POST /submit/{word}/", USERS, FORM) for word in ("preview", "job")),
+    ("GET /tokens/", USERS),
+    ("POST /tokens/new/", USERS, {"name": "new"}),
+    ("POST /tokens/{token}/revoke/", ADMINS | {"owner"}),
+    *((f"GET /handover/{file}", USERS) for file in ("", "report.txt", "usage.csv")),
     ("GET /rm/", USERS),
     ("GET /plugins/", USERS),
     ("GET /plugins/farmsite_client.py", USERS),

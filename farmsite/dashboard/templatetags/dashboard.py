@@ -116,3 +116,9 @@ def elapsed(start: datetime | None, end: datetime | None) -> str:
 @register.filter
 def cores(millicores: int) -> str:
     return f"{millicores / 1000:,g}"
+
+
+@register.filter
+def one_line(text: str) -> str:
+    """For plain text, where a user's line break or escape code would pass for the report's own."""
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())

@@ -34,9 +34,12 @@ def history_of(job: Job) -> list[Line]:
 
 def _describe(entry: AuditEntry) -> str:
     target = "" if entry.target_type == "job" else f" {entry.target_name}"
-    details = [_detail(key, value) for key, value in entry.details.items()]
-    said = ", ".join(filter(None, details))
+    said = describe_change(entry)
     return f"{entry.action.replace('-', ' ')}{target}{': ' * bool(said)}{said}"
+
+
+def describe_change(entry: AuditEntry) -> str:
+    return ", ".join(filter(None, (_detail(key, value) for key, value in entry.details.items())))
 
 
 def _detail(key: str, value: Any) -> str:

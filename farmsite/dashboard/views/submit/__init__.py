@@ -1,0 +1,114 @@
+"""Submitting a job, through the serializer and the action that REST uses."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+from uuid import uuid4
+
+from django.http import JsonResponse, QueryDict
+from django.template.loader import render_to_string
+from django.urls import path, reverse
+from rest_framework.exceptions import APIException
+
+from farmsite.dashboard.live.pages import ANY, Page, Region
+from farmsite.dashboard.views.forms import form_view
+from farmsite.dashboard.views.submit.draft import MOST_LAYERS, FormDraft, draft_of
+from layers.actions import submit_job
+from layers.api.submission import PREVIEWED_COMMANDS
+from layers.jobfile.ranges import format_range
+from layers.jobfile.serializers import JobFileSerializer
+from layers.jobfile.tokens import expand_command, expand_outputs
+from layers.models import Job
+from sessions.access.actors import Actor
+from sessions.models import Limit, Pool
+
+RECENT_JOBS = 5
+# A dry run writes every frame and takes it back, which is too much to do at each keystroke.
+MOST_CHUNKS_REHEARSED = 20_000
+
+
+class SubmitPage(Page):
+    folder = "dashboard/submit"
+    regions = ("recent",)
+
+    def context(self) -> dict[str, Any]:
+        return {
+            "pools": Pool.objects.order_by("name").values_list("name", flat=True),
+            "limits": Limit.objects.order_by("name").values_list("name", flat=True),
+            "nonce": uuid4().hex,
+            "most_layers": MOST_LAYERS,
+        }
+
+    def recent(self) -> Region:
+        own = Job.objects.filter(session__user=self.actor.require_user()).select_related("session")
+        jobs = list(own.order_by("-pk")[:RECENT_JOBS])
+        return Region({"jobs": jobs}, on={"sessions": {job.pk for job in jobs}, "clock": ANY})
+
+
+@form_view
+def preview(actor: Actor, posted: QueryDict) -> JsonResponse:
+    """A half-typed job is the usual case here, so its errors come with a 200."""
+    draft = draft_of(posted)
+    try:
+        unnamed = {"name": "untitled"} if isinstance(draft, FormDraft) else {}
+        job = _validated(unnamed | draft.document())
+        chunks = sum(len(layer["chunks"]) for layer in job["layers"])
+        if rehearsed := chunks <= MOST_CHUNKS_REHEARSED:
+            submit_job(job, actor=actor, dry_run=True)
+    except APIException as refusal:
+        return JsonResponse({"errors": draft.errors(refusal)})
+    layers = [_previewed(layer) for layer in job["layers"][:MOST_LAYERS]]
+    context = {"job": job, "layers": layers, "chunks": chunks, "rehearsed": rehearsed}
+    context["driver"] = job["driver"] and _as_typed(job["driver"])
+    return JsonResponse({"preview": render_to_string("dashboard/submit/preview.html", context)})
+
+
+@form_view
+def submit(actor: Actor, posted: QueryDict) -> JsonResponse:
+    draft = draft_of(posted)
+    try:
+        document = draft.document()
+        data = _validated(document)
+        # The same form sent twice is one job. Edited in between, it is another.
+        nonce = posted.get("nonce") or uuid4().hex
+        key = sha256(json.dumps([nonce, document]).encode()).hexdigest()
+        job = submit_job(data, actor=actor, idempotency_key=key)
+    except APIException as refusal:
+        return JsonResponse({"errors": draft.errors(refusal)}, status=refusal.status_code)
+    assert job is not None
+    return JsonResponse({"url": reverse("dashboard:job", args=[job.pk])}, status=201)
+
+
+def _validated(document: dict[str, Any]) -> dict[str, Any]:
+    serializer = JobFileSerializer(data=document)
+    serializer.is_valid(raise_exception=True)
+    return serializer.validated_data
+
+
+def _previewed(layer: Mapping[str, Any]) -> dict[str, Any]:
+    """With the commands of its first few chunks, and of its last."""
+    chunks = layer["chunks"]
+    shown = chunks[:PREVIEWED_COMMANDS] + chunks[PREVIEWED_COMMANDS:][-1:]
+    return {
+        **layer,
+        "frame_count": sum(map(len, chunks)),
+        "skipped": len(chunks) - len(shown),
+        "runs": [
+            (format_range(chunk), _as_typed(expand_command(layer["command"], chunk)))
+            for chunk in shown
+        ],
+        "files": expand_outputs(layer["outputs"], chunks[0][:PREVIEWED_COMMANDS]),
+    }
+
+
+def _as_typed(command: str | list[str]) -> str:
+    return command if isinstance(command, str) else shlex.join(command)
+
+
+urlpatterns = [
+    path("submit/", SubmitPage.as_view(), name="submit"),
+    path("submit/preview/", preview, name="preview-job"),
+    path("submit/job/", submit, name="submit-job"),
+]

@@ -1,0 +1,88 @@
+"""The submit form's fields as a job file, and a job file's errors as those of the fields."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.http import QueryDict
+from rest_framework.exceptions import APIException, ValidationError
+
+from farmsite.dashboard.views.forms import Path, complaints
+from layers.jobfile.document import DocumentError, load_document
+
+MOST_LAYERS = 50
+JOB_KEYS = ("name", "pool", "priority", "deadline", "show", "shot", "workdir", "paused")
+LAYER_KEYS = ("name", "command", "frames", "chunk", "min_cores", "min_memory", "tags")
+
+
+class FileDraft:
+    """A pasted job file."""
+
+    def __init__(self, posted: QueryDict) -> None:
+        self.posted = posted
+
+    def document(self) -> dict[str, Any]:
+        try:
+            return load_document(self.posted.get("file", "").encode())
+        except DocumentError as error:
+            raise ValidationError(str(error)) from None
+
+    def errors(self, refusal: APIException) -> dict[str, str]:
+        by_field = defaultdict(list)
+        for path, message in complaints(refusal.detail):
+            field, text = self.place(path, message)
+            by_field[field].append(text)
+        return {field: "\n".join(messages) for field, messages in by_field.items()}
+
+    def place(self, path: Path, message: str) -> tuple[str, str]:
+        """The field that an error belongs beside, and its words there."""
+        return "file", f"{'.'.join(map(str, path))}: {message}" if path else message
+
+
+class FormDraft(FileDraft):
+    """Each `layer` is a key, and that layer's fields are named `KEY-command` and so on."""
+
+    def document(self) -> dict[str, Any]:
+        keys = self.posted.getlist("layer")
+        if len(keys) > MOST_LAYERS:
+            raise ValidationError(f"The form takes {MOST_LAYERS} layers. Paste a job file instead.")
+        return self._filled(JOB_KEYS) | {"layers": [self._layer(key) for key in keys]}
+
+    def place(self, path: Path, message: str) -> tuple[str, str]:
+        keys = self.posted.getlist("layer")
+        match path:
+            case ("layers", int(index), str(field), *_):
+                return f"{keys[index]}-{field}", message.removeprefix(self._prefix(keys[index]))
+            case ("limits" | "depends" as field,):
+                # The action names the layer only in its message.
+                for key in keys:
+                    if message.startswith(self._prefix(key)):
+                        return f"{key}-{field}", message.removeprefix(self._prefix(key))
+            case (str(field),) if field in JOB_KEYS:
+                return field, message
+        return "", message
+
+    def _layer(self, key: str) -> dict[str, Any]:
+        layer = self._filled(LAYER_KEYS, f"{key}-")
+        layer["limits"] = self._entries(f"{key}-limits", ",")
+        layer["outputs"] = self._entries(f"{key}-outputs", "\n")
+        if target := self._text(f"{key}-depends"):
+            kind = self._text(f"{key}-type") or "whole"
+            layer["depends"] = [{"layer": self._text(f"{target}-name"), "type": kind}]
+        return layer
+
+    def _prefix(self, key: str) -> str:
+        return f"Layer {self._text(f'{key}-name')!r}: "
+
+    def _filled(self, keys: tuple[str, ...], prefix: str = "") -> dict[str, Any]:
+        return {key: text for key in keys if (text := self._text(prefix + key))}
+
+    def _entries(self, field: str, separator: str) -> list[str]:
+        return [entry.strip() for entry in self._text(field).split(separator) if entry.strip()]
+
+    def _text(self, field: str) -> str:
+        # Browsers send a line break as CR LF, and a shell would take the CR for a letter.
+        return self.posted.get(field, "").replace("\r\n", "\n").strip()
+
+
+def draft_of(posted: QueryDict) -> FileDraft:
+    return FileDraft(posted) if posted.get("source") == "file" else FormDraft(posted)

@@ -1,0 +1,7 @@
+// Selects a field's text and copies it. Returns whether the browser allowed that.
+export function copyField(field) {
+  field.focus();
+  field.select();
+  // navigator.clipboard is missing on plain HTTP, which is how many studios reach their farm.
+  return document.execCommand("copy");
+}

@@ -1,0 +1,46 @@
+import { copyField } from "../clipboard.js";
+import { zone } from "../forms.js";
+import { refresh } from "../visits.js";
+
+const since = document.getElementById("since");
+const copy = document.getElementById("copy");
+const dialog = document.getElementById("report");
+let typing;
+
+function showStart() {
+  if (document.activeElement === since) return;
+  const at = new Date(document.getElementById("window").dataset.since);
+  since.value = new Date(at - at.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
+since.addEventListener("input", () => {
+  const at = new Date(since.value).toJSON();
+  if (!at) return;
+  const url = new URL(location);
+  url.searchParams.set("since", at.replace(":00.000Z", "Z"));
+  url.searchParams.delete("page");
+  history.replaceState(null, "", url);
+  clearTimeout(typing);
+  typing = setTimeout(refresh, 300);
+});
+
+// The text is shown as well, because a browser may refuse to copy so long after the click.
+copy.addEventListener("click", async () => {
+  if (copy.classList.contains("htmx-request")) return;
+  copy.classList.add("htmx-request");
+  const query = new URLSearchParams(location.search);
+  query.set("zone", zone);
+  const response = await fetch(`${copy.dataset.url}?${query}`).catch(() => null);
+  if (response?.redirected) return location.reload();
+  const field = dialog.querySelector("textarea");
+  field.value = (await response?.text()) ?? "The server did not answer.";
+  copy.classList.remove("htmx-request");
+  dialog.showModal();
+  let title = "There is no report to copy";
+  if (response?.ok) title = copyField(field) ? "Copied to the clipboard" : "Press Ctrl+C to copy";
+  dialog.querySelector("h2").textContent = title;
+  field.scrollTop = 0;
+});
+
+document.addEventListener("regions:shown", showStart);
+showStart();

@@ -1,0 +1,27 @@
+// Keeps what was typed for as long as the tab lives, through reloads and signing in again.
+import { addLayer, relabel } from "./layers.js";
+
+const slot = (form) => `farmsite-draft-${form.dataset.user}`;
+
+export function saveDraft(form, { submitted = false } = {}) {
+  // A draft that has been submitted takes the next page's nonce, and so makes a new job.
+  const entries = [...new FormData(form)].filter(([name]) => !submitted || name !== "nonce");
+  try {
+    sessionStorage.setItem(slot(form), JSON.stringify(entries));
+  } catch {
+    dropDraft(form); // Too large to keep, and an older one would mislead.
+  }
+}
+
+export const dropDraft = (form) => sessionStorage.removeItem(slot(form));
+
+export function restoreDraft(form) {
+  const entries = JSON.parse(sessionStorage.getItem(slot(form))) ?? [["layer", 1]];
+  for (const [name, value] of entries) {
+    const field = form.elements[name];
+    if (name === "layer") addLayer(value);
+    else if (field?.type === "checkbox") field.checked = true;
+    else if (field) field.value = value;
+  }
+  relabel();
+}
