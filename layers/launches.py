@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from layers.cue import add_cue_values
 from layers.jobfile import DRIVER
 from layers.jobfile.tokens import expand_command, expand_outputs
 from layers.queries import frames_sql
@@ -38,7 +39,9 @@ def frame_launches(grants: Sequence[Granted]) -> list[Launch]:
     templates = {row[0]: Template(*row[1:]) for row in layers}
     rows = frames_sql.launch_frames(frames=int_array(grant.unit for grant in grants))
     frames = {frame_id: (chunk, attempt) for frame_id, chunk, attempt in rows}
-    return [_launch(grant, templates[grant.demand_id], *frames[grant.unit]) for grant in grants]
+    launches = [_launch(each, templates[each.demand_id], *frames[each.unit]) for each in grants]
+    add_cue_values(launches, grants)
+    return launches
 
 
 def _launch(grant: Granted, template: Template, chunk: str, attempt: int) -> Launch:

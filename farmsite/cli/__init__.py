@@ -10,6 +10,7 @@ from farmsite.cli.terminal import note
 COMMAND_MODULES = [
     "server",
     "backup",
+    "opencue",
     "agent",
     "submit",
     "run",

@@ -140,7 +140,7 @@ def add_user(name: str, role: Annotated[RoleName, typer.Option()] = RoleName.art
 def link(name: str) -> None:
     """Print a new link that signs a user in, once."""
     with django_ready():
-        print(_sign_in_url(_find_user(name)))
+        print(_sign_in_url(find_user(name)))
 
 
 @app.command(rich_help_panel=PANEL)
@@ -162,7 +162,7 @@ def token(
         from sessions.access.models import Token
         from sessions.access.tokens import digest_of, issue_token
 
-        user, kind = (_find_user(name), Token.Kind.USER) if name else (None, Token.Kind.AGENT)
+        user, kind = (find_user(name), Token.Kind.USER) if name else (None, Token.Kind.AGENT)
         with transaction.atomic():
             label = f"farm token {name or '--agent'}"
             secret = issue_token(user, kind=kind, name=label, expires_at=expires_at)
@@ -191,7 +191,7 @@ def check() -> None:
     raise typer.Exit(1 if found else 0)
 
 
-def _find_user(name: str) -> "User":
+def find_user(name: str) -> "User":
     from sessions.access.models import User
 
     user = User.objects.filter(username=User.normalize_username(name), is_active=True).first()

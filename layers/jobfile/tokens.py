@@ -21,6 +21,15 @@ def tokens_in(command: Command) -> set[str]:
     return {token.partition(":")[0] for token in found if token}
 
 
+def quote(text: str) -> str:
+    """Text that expands to exactly this, whatever braces it holds."""
+    return _TOKEN.sub(lambda match: f"{{{match[0]}}}" if match.lastgroup else match[0], text)
+
+
+def unquote(text: str) -> str:
+    return _TOKEN.sub(lambda match: match["escaped"] or match[0], text)
+
+
 def expand(text: str, frames: Sequence[int]) -> str:
     return _fill(text, _values(text, frames)) if "{" in text else text
 

@@ -1,0 +1,37 @@
+"""A page of 1,000 frames through the OpenCue gateway: `python -m benchmarks.gateway`."""
+
+import statistics
+from functools import partial
+
+import opencue
+
+from benchmarks.harness import real_farm, seconds, show
+from tests.opencue.studio import start_gateway
+
+TARGET_MS = 200
+
+
+def time_page(name: str, job: opencue.wrappers.job.Job, page: int) -> None:
+    fetch = partial(job.getFrames, limit=1000, page=page)
+    assert len(fetch()) == 1000
+    samples = [seconds(fetch) * 1000 for _ in range(21)]
+    show(name, samples, "ms")
+    assert statistics.median(samples) < TARGET_MS
+
+
+def main() -> None:
+    with real_farm() as farm:
+        farm.add_agent("bench", cores=16)
+        layer = {"name": "render", "command": ["true"]}
+        done = farm.submit(layer | {"frames": "1-1000"}, name="done")
+        farm.wait_for_job(done["id"], timeout=600)
+        farm.submit(layer | {"frames": "1-100000"}, name="large", paused=True)
+        opencue.Cuebot.setHosts([start_gateway(farm)[0]])
+        done, large = opencue.api.getJobs(include_finished=True)
+        time_page("1,000 finished frames", done, 1)
+        time_page("The first page of 100,000 frames", large, 1)
+        time_page("The last page of 100,000 frames", large, 100)
+
+
+if __name__ == "__main__":
+    main()

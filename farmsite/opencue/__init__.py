@@ -1,0 +1,1 @@
+"""The OpenCue gateway: its gRPC calls, translated onto the farm's own actions."""

@@ -1,0 +1,70 @@
+"""What every served method is given, and how it is registered."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.db import models
+from rest_framework.exceptions import APIException
+from rest_framework.serializers import Serializer
+
+from sessions.access.actors import Actor
+from sessions.api.base import ReasonSerializer
+from sessions.fields import NameField
+
+Fields = dict[str, Any]  # Of a protobuf message; a nested message is a nested dict.
+Method = Callable[[Any, "Caller"], Fields | None]
+
+METHODS: dict[str, Method] = {}
+
+
+class Unserved(APIException):
+    status_code = 501
+
+
+class NameTaken(APIException):
+    status_code = 409
+
+
+@dataclass(frozen=True)
+class Caller(Actor):
+    """The gateway's own user. What a request says of its sender is recorded, never believed."""
+
+    claims: tuple[tuple[str, str], ...] = ()
+
+    def claiming(self, **claims: str) -> "Caller":
+        field = NameField()
+        said = [(f"claimed_{key}", field.run_validation(v)) for key, v in claims.items() if v]
+        return replace(self, claims=tuple(said))
+
+    def record(self, action: str, target: models.Model, **entry: Any) -> None:
+        entry["details"] = {**(entry.get("details") or {}), **dict(self.claims)}
+        super().record(action, target, **entry)
+
+
+def service(name: str) -> Callable[..., Callable[[Method], Method]]:
+    """Makes the decorator that serves a function as one or more methods of this service."""
+
+    def serves(*methods: str) -> Callable[[Method], Method]:
+        def register(function: Method) -> Method:
+            METHODS.update({f"/{name}/{method}": function for method in methods})
+            return function
+
+        return register
+
+    return serves
+
+
+def checked(serializer: type[Serializer], data: Mapping[str, Any], *, partial: bool = False) -> Any:
+    """The same checks as the REST API makes."""
+    reader = serializer(data=data, partial=partial)
+    reader.is_valid(raise_exception=True)
+    return reader.validated_data
+
+
+def killer(request: Any, caller: Caller) -> Fields:
+    """The `actor` and `reason` of a request to kill something."""
+    return {
+        "actor": caller.claiming(user=request.username, host=request.host_kill, pid=request.pid),
+        "reason": checked(ReasonSerializer, {"reason": request.reason})["reason"],
+    }

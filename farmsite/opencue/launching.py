@@ -1,0 +1,68 @@
+"""Submits every job of a spec, with its dependencies, or else none."""
+
+from django.db import transaction
+from rest_framework.exceptions import NotFound, ValidationError
+
+from farmsite.opencue.calls import Caller, checked
+from farmsite.opencue.lookups import by_name, find_job, keep_name, unfinished_named
+from farmsite.opencue.spec import Depend, Spec, read_spec
+from layers import actions
+from layers.actions.partitions import add_partition
+from layers.api.partitions import PartitionRequestSerializer
+from layers.jobfile.serializers import DependsSerializer, JobFileSerializer
+from layers.models import Job
+from sessions.actions.pools import DEFAULT_POOL
+from sessions.models import Pool
+
+
+@transaction.atomic
+def launch(text: str, caller: Caller) -> list[Job]:
+    spec = read_spec(text)
+    caller = caller.claiming(user=spec.user)
+    pool = spec.show if Pool.objects.filter(name=spec.show).exists() else DEFAULT_POOL
+    wanted = spec.jobs()
+    layers = {(job["name"], layer["name"]): layer for job, _ in wanted for layer in job["layers"]}
+    later = []
+    for depend in spec.depends():
+        # A layer that waits within its own job says so in the job file, which is far quicker.
+        inside = depend.job == depend.on_job and depend.waiter.keys() == {"layer"}
+        key = inside and (spec.job_name(depend.job), depend.waiter["layer"])
+        if key and key in layers and "layer" in depend.entry:
+            layers[key]["depends"].append(depend.entry)
+        else:
+            later.append(depend)
+    jobs = []
+    for document, partition in wanted:
+        data = checked(JobFileSerializer, document | {"pool": pool})
+        keep_name(data["name"])
+        job = actions.submit_job(data, actor=caller)
+        assert job is not None
+        if partition is not None:
+            add_partition(checked(PartitionRequestSerializer, partition), job.pk, actor=caller)
+        jobs.append(job)
+    for depend in later:
+        try:
+            _link(spec, depend, caller)
+        except NotFound as error:
+            raise ValidationError({"depend": error.detail}) from None
+    return jobs
+
+
+def _link(spec: Spec, depend: Depend, caller: Caller) -> None:
+    job = _job_named(spec, depend.job)
+    entry = checked(DependsSerializer, depend.entry | {"job": _job_named(spec, depend.on_job).pk})
+    layer_id = frame_id = None
+    if "layer" in depend.waiter:
+        layer = by_name(job.layers.all(), depend.waiter["layer"])
+        layer_id = layer.pk
+        if (number := depend.waiter.get("frame")) is not None:
+            frame_id = layer.frames.filter(number=number).values_list("pk", flat=True).first()
+            if frame_id is None:
+                raise NotFound(f"The layer {layer} has no frame {number}.")
+    actions.add_dependency(entry, job.pk, layer_id, frame_id, actor=caller)
+
+
+def _job_named(spec: Spec, written: str) -> Job:
+    """The submitter's own job of that short name, or else anyone's of that full name."""
+    own = spec.job_name(written)
+    return find_job(own if unfinished_named(own).exists() else written)

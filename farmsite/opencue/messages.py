@@ -1,0 +1,126 @@
+"""Jobs and layers as OpenCue's messages."""
+
+import math
+from collections.abc import Sequence
+
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet
+from opencue_proto import job_pb2
+
+from farmsite.opencue.calls import Fields
+from farmsite.opencue.lookups import UNFINISHED
+from farmsite.opencue.units import KB, MINUTE, epoch
+from layers.cue import Kind
+from layers.jobfile.tokens import unquote
+from layers.models import Job, Layer, Note
+from layers.models.jobs import FrameCounts
+from sessions.fields import MAX_CORES
+
+FACILITY = "local"
+CLAIMED_USER = "opencue_user"  # In a job's metadata.
+LAYER_TYPES = {"pre": job_pb2.PRE, "post": job_pb2.POST, "util": job_pb2.UTIL}
+
+
+def job_state(job: Job) -> int:
+    return job_pb2.PENDING if job.state in UNFINISHED else job_pb2.FINISHED
+
+
+def show_of(job: Job) -> str:
+    return job.show or job.session.pool.name
+
+
+def job_messages(jobs: QuerySet[Job]) -> list[Fields]:
+    layers = Layer.objects.select_related("demand").defer("env", "command", "outputs", "range")
+    jobs = (
+        jobs.select_related("session__user", "session__pool")
+        .prefetch_related(Prefetch("layers", layers))
+        .annotate(has_notes=Exists(Note.objects.filter(job=OuterRef("pk"))))
+    )
+    return [_job(job, job.has_notes) for job in jobs]
+
+
+def job_message(job: Job) -> Fields:
+    return job_messages(Job.objects.filter(pk=job.pk))[0]
+
+
+def _job(job: Job, has_notes: bool) -> Fields:
+    session, layers = job.session, list(job.layers.all())
+    return {
+        "id": Kind.JOB.id(job.pk),
+        "state": job_state(job),
+        "name": session.name,
+        "show": show_of(job),
+        "shot": job.shot,
+        "user": str(job.metadata.get(CLAIMED_USER, session.user.username)),
+        "group": session.pool.name,
+        "facility": FACILITY,
+        "priority": session.priority,
+        "max_cores": session.max_millicores / 1000 if session.max_millicores else MAX_CORES,
+        "is_paused": session.paused,
+        "has_comment": has_notes,
+        "auto_eat": job.auto_eat,
+        "start_time": epoch(session.started_at),
+        "stop_time": 0 if job.state in UNFINISHED else epoch(session.ended_at),
+        "job_stats": {"total_layers": len(layers), **_stats(job, layers)},
+    }
+
+
+def layer_messages(job_id: int, only: int | None = None) -> list[Fields]:
+    layers = Layer.objects.filter(job=job_id)
+    orders = dispatch_orders(job_id)
+    layers = layers.select_related("demand").prefetch_related("demand__limits")
+    return [_layer(layer, orders) for layer in (layers.filter(pk=only) if only else layers)]
+
+
+def dispatch_orders(job_id: int) -> dict[int, int]:
+    """OpenCue numbers a job's layers from 1, which stands in where no order was set."""
+    rows = Layer.objects.filter(job=job_id).values_list("pk", "demand__dispatch_order")
+    return {pk: order or place for place, (pk, order) in enumerate(rows, 1)}
+
+
+def _layer(layer: Layer, orders: dict[int, int]) -> Fields:
+    demand, command = layer.demand, layer.command
+    return {
+        "id": Kind.LAYER.id(layer.pk),
+        "parent_id": Kind.JOB.id(layer.job_id),
+        "name": layer.name,
+        "command": unquote(command if isinstance(command, str) else " ".join(command)),
+        "range": layer.range,
+        "chunk_size": layer.chunk,
+        "type": LAYER_TYPES.get(layer.env.get("CUE_LAYER_TYPE"), job_pb2.RENDER),
+        "services": layer.env.get("CUE_SERVICES", "default").split(","),
+        "tags": [tag for entry in demand.tags for tag in entry.split("|")],
+        "limits": sorted(limit.name for limit in demand.limits.all()),
+        "min_cores": demand.min_millicores / 1000,
+        "max_cores": (demand.max_millicores or 0) / 1000,
+        "is_threadable": demand.threadable,
+        "min_memory": demand.min_memory // KB,
+        "memory_optimizer_enabled": layer.memory_optimizer,
+        "min_gpus": demand.min_gpus,
+        "max_gpus": demand.max_gpus or 0,
+        "min_gpu_memory": demand.min_gpu_memory // KB,
+        "dispatch_order": orders.get(layer.pk, 0),
+        "timeout": math.ceil(demand.timeout / MINUTE),
+        "timeout_llu": math.ceil(demand.timeout_llu / MINUTE),
+        "start_after": epoch(demand.start_after),
+        "layer_stats": _stats(layer, [layer]),
+    }
+
+
+def _stats(counted: FrameCounts, layers: Sequence[Layer]) -> Fields:
+    counts = counted.counts
+    pending = counts["waiting"] + counts["depend"]
+    timed = sum(layer.timed for layer in layers)
+    core_seconds = sum(layer.millicore_seconds for layer in layers) / 1000
+    average_core_seconds = core_seconds / max(timed, 1)
+    return {
+        **{f"{state}_frames": count for state, count in counts.items()},
+        "total_frames": counted.total,
+        "pending_frames": pending,
+        "rendered_frame_count": timed,
+        "avg_frame_sec": round(sum(layer.run_seconds for layer in layers) / max(timed, 1)),
+        "avg_core_sec": round(average_core_seconds),
+        "rendered_core_sec": round(core_seconds),
+        "remaining_core_sec": round(average_core_seconds * pending),
+        "max_rss": max((layer.peak_memory for layer in layers), default=0) // KB,
+        "reserved_cores": sum(layer.demand.used_millicores for layer in layers) / 1000,
+    }
