@@ -51,7 +51,8 @@ def launch(text: str, caller: Caller) -> list[Job]:
 def _link(spec: Spec, depend: Depend, caller: Caller) -> None:
     job = _job_named(spec, depend.job)
     entry = checked(DependsSerializer, depend.entry | {"job": _job_named(spec, depend.on_job).pk})
-    layer_id = frame_id = None
+    layer_id: int | None = None
+    frame_id: int | None = None
     if "layer" in depend.waiter:
         layer = by_name(job.layers.all(), depend.waiter["layer"])
         layer_id = layer.pk

@@ -30,12 +30,12 @@ def show_of(job: Job) -> str:
 
 def job_messages(jobs: QuerySet[Job]) -> list[Fields]:
     layers = Layer.objects.select_related("demand").defer("env", "command", "outputs", "range")
-    jobs = (
+    rows = (
         jobs.select_related("session__user", "session__pool")
         .prefetch_related(Prefetch("layers", layers))
         .annotate(has_notes=Exists(Note.objects.filter(job=OuterRef("pk"))))
     )
-    return [_job(job, job.has_notes) for job in jobs]
+    return [_job(job, job.has_notes) for job in rows]
 
 
 def job_message(job: Job) -> Fields:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import grpc
-from django.db import DataError, InterfaceError, OperationalError, connection
+from django.db import DataError, InterfaceError, OperationalError, close_old_connections, connection
 from google.protobuf import descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 from opencue_proto import cue_pb2, facility_pb2, show_pb2  # noqa: F401 (they import the rest)
@@ -23,7 +23,7 @@ from sessions.access.models import User
 Network = IPv4Network | IPv6Network
 Code = grpc.StatusCode
 
-THREADS = 16
+THREADS = 8
 LONGEST_CAUSE = 600  # It travels percent-encoded in a header, of which clients take 8 kB.
 CODES = {
     400: Code.INVALID_ARGUMENT,
@@ -62,14 +62,15 @@ class Gateway(grpc.GenericRpcHandler):
         return grpc.unary_unary_rpc_method_handler(partial(self._call, details.method))
 
     def _call(self, path: str, body: bytes, context: grpc.ServicerContext) -> bytes:
+        # Each thread keeps its connection. This has it checked, and replaced if it was broken.
+        connection.settings_dict["CONN_MAX_AGE"] = None
+        close_old_connections()
         try:
             return self._answer(path, body, self._admit(context.peer()))
         except Exception as error:
             code, cause = _status(error)
             if code == Code.INTERNAL:
                 log.exception("%s failed", path)
-        finally:
-            connection.close()  # Each call connects afresh, so a database restart costs nothing.
         return context.abort(code, cause[:LONGEST_CAUSE])
 
     def _admit(self, peer: str) -> str:

@@ -110,12 +110,11 @@ def test_any_frame_releases_the_whole_layer(studio):
 
 def test_pycuerun_runs_every_frame_of_a_chunk(studio, tmp_path):
     outline.config.set("outline", "bin_dir", str(Path(sys.executable).parent))
-    render = Shell("render", command=["touch", f"{tmp_path}/#IFRAME#"], range="1-3", chunk=3)
-    render.set_arg("wrapper", "env")
+    render = Shell("render", command=["touch", f"{tmp_path}/%{{FRAME}}"], range="1-3", chunk=3)
+    render.set_arg("wrapper", """sh -c 'exec "$@"'""")  # Its first argument, a folder, becomes $0.
     studio.finish(launched := studio.launch(render, use_pycuerun=True))
-    assert states(launched) == ["SUCCEEDED"], studio.farm.get(
-        studio.path(launched.getFrames()[0]) + "log/"
-    )
+    log = studio.farm.get(studio.path(launched.getFrames()[0]) + "log/")
+    assert states(launched) == ["SUCCEEDED"], log
     assert sorted(path.name for path in tmp_path.iterdir()) == ["1", "2", "3"]
 
 

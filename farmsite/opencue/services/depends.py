@@ -1,5 +1,6 @@
 """`DependInterface`, and the calls about dependencies that jobs, layers and frames all have."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,7 +17,7 @@ from layers.cue import Kind, frame_name
 from layers.models import Dependency, Edge, Frame, Job, Layer
 
 DEPENDENCIES = api.DEPENDENCIES.select_related("job__session").order_by("pk")
-FIND = {"job": job_of, "layer": layer_of, "frame": frame_of}
+FIND: dict[str, Callable[[Any], Any]] = {"job": job_of, "layer": layer_of, "frame": frame_of}
 # By the level that waits, and then the level waited for: the request's field for the target.
 TARGET_FIELDS = {
     "job": {"job": "on_job", "layer": "layer", "frame": "frame"},

@@ -26,7 +26,7 @@ from reservations.partitions.lending import UNFINISHED
 from sessions import actions
 from sessions.actions.rows import lock_row
 from sessions.api.hosts import HostSettingsSerializer
-from sessions.models import Host, Session
+from sessions.models import Grant, Host, Session
 
 serves = service("host.HostInterface")
 on_procs = service("host.ProcInterface")
@@ -36,7 +36,7 @@ ALLOCATION = f"{FACILITY}.general"  # The only one: every pool books on every ho
 HOSTS = Host.objects.select_related("presence").defer("presence__processes").order_by("name")
 PARTITIONS = UNFINISHED.filter(serves_session__status=Session.Status.RUNNING)
 RUNNING = (
-    Frame.objects.filter(live=True)
+    Frame.objects.filter(live=True, pk__in=Grant.objects.filter(ended_at=None).values("unit"))
     .select_related("grant__host", "layer__job__session__pool")
     .order_by("grant")
 )
