@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+import psycopg
 from django.db import connection, models
+from django.db.backends.utils import CursorWrapper
 
 
 class Queries:
@@ -31,7 +33,7 @@ class Queries:
         statement = self._statements[name]
 
         def run(**parameters: Any) -> list[tuple[Any, ...]]:
-            with connection.cursor() as cursor:
+            with _cursor() as cursor:
                 cursor.execute(statement, parameters)
                 return cursor.fetchall() if cursor.cursor.rownumber is not None else []
 
@@ -40,6 +42,29 @@ class Queries:
     def run_all(self) -> list[Any]:
         """The first column of every statement's rows."""
         return [row[0] for name in self._statements for row in getattr(self, name)()]
+
+
+def keep_plans() -> None:
+    """For a connection that repeats the same statements, which take longer to plan than to run.
+
+    Call it again every second or so: a plan made for a small table must not outlive its growth.
+    """
+    connection.ensure_connection()
+    database = connection.connection
+    if database.prepare_threshold is None:
+        database.prepare_threshold = 0
+        database.prepared_max = 200
+        connection.cursor().execute("SET plan_cache_mode = force_generic_plan; SET jit = off")
+    connection.cursor().execute("DISCARD PLANS")
+
+
+def _cursor() -> CursorWrapper:
+    """Django's own cursors bind on the client, and so cannot be prepared."""
+    connection.ensure_connection()
+    if connection.connection.prepare_threshold is None:
+        return connection.cursor()
+    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+    return wrap(psycopg.Cursor(connection.connection))
 
 
 def int_array(values: Iterable[int]) -> str:

@@ -55,7 +55,7 @@ def _stand_by(stopping: threading.Event) -> bool:
 
 def _lead(stopping: threading.Event) -> None:
     locked = connection.connection
-    locked.execute(f"SET jit = off; LISTEN {CYCLE_CHANNEL}")
+    locked.execute(f"LISTEN {CYCLE_CHANNEL}")
     log.info("This scheduler leads")
     forget_dead_services()
     scheduler = Scheduler()

@@ -1,0 +1,102 @@
+"""5,000 simulated hosts against a real farm: `python -m benchmarks.fleet [--minutes 20]`."""
+
+import argparse
+import asyncio
+import gc
+import resource
+import statistics
+import time
+from contextlib import suppress
+
+import psutil
+import uvloop
+
+from benchmarks.harness import real_farm
+from benchmarks.simulated_hosts import Fleet
+from benchmarks.studio import HOSTS, SLOTS, submit_jobs, use_database
+from tests.support.farm import Farm
+
+FULL_LOAD, HALF_LOAD = 1700, 750  # Frames a second, if every slot were refilled at once.
+
+
+def cpu_seconds(farm: Farm) -> dict[str, float]:
+    used = {"load generator": time.process_time()}
+    for role, pid in farm.pids().items():
+        used[role] = 0
+        for process in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                used[role] += sum(process.cpu_times()[:4])
+    return used
+
+
+def memory(farm: Farm) -> str:
+    sizes = {
+        role: psutil.Process(farm.pids()[role]).memory_info().rss for role in ("scheduler", "web")
+    }
+    return ", ".join(f"{role} {size / 2**20:.0f} MB" for role, size in sizes.items())
+
+
+async def succeeded(farm: Farm) -> int:
+    return (await asyncio.to_thread(farm.sql, "SELECT sum(succeeded) FROM layers_job"))[0][0]
+
+
+async def measure(farm: Farm, fleet: Fleet, seconds: float) -> None:
+    fleet.refills.clear()
+    start, done, cpu = time.monotonic(), await succeeded(farm), cpu_seconds(farm)
+    await asyncio.sleep(seconds)
+    done, took = await succeeded(farm) - done, time.monotonic() - start
+    cuts = statistics.quantiles(fleet.refills, n=100)
+    cores = (f"{role} {(now - cpu[role]) / took:.2f}" for role, now in cpu_seconds(farm).items())
+    print(
+        f"  {done / took:,.0f} frames/s for {took:.0f} s; a slot is refilled in "
+        f"{cuts[49] * 1000:,.0f} ms (median), {cuts[98] * 1000:,.0f} ms (99th percentile)\n"
+        f"    cores: {', '.join(cores)}; memory: {memory(farm)}",
+        flush=True,
+    )
+
+
+async def settle(fleet: Fleet) -> float:
+    start = time.monotonic()
+    await asyncio.sleep(0.5)
+    while fleet.settled < HOSTS:
+        assert time.monotonic() - start < 300, f"only {fleet.settled} hosts settled"
+        await asyncio.sleep(0.1)
+    return time.monotonic() - start
+
+
+async def run(farm: Farm, full_seconds: float, half_seconds: float) -> None:
+    fleet = Fleet(farm.port, farm.agent_token, SLOTS / HALF_LOAD)
+    gc.disable()  # A collection here would be counted as the farm's delay.
+    fleet.connect()
+    print(f"{HOSTS:,} new hosts joined in {await settle(fleet):.1f} s", flush=True)
+    await asyncio.sleep(10)
+    print("Half load:")
+    for _ in range(max(1, round(half_seconds / 120))):
+        await measure(farm, fleet, min(half_seconds, 120))
+    fleet.cut()
+    print(f"All reconnected in {await settle(fleet):.1f} s, under half load", flush=True)
+    fleet.frame_seconds = SLOTS / FULL_LOAD
+    await asyncio.sleep(30)
+    print("Full load:")
+    await measure(farm, fleet, full_seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=1, help="at half load; 20 for the soak")
+    parser.add_argument("--full-load-minutes", type=float, default=2)
+    options = parser.parse_args()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with real_farm() as farm:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        use_database(farm.home)
+        submit_jobs()
+        uvloop.run(run(farm, options.full_load_minutes * 60, options.minutes * 60))
+        [(lost,)] = farm.sql("SELECT count(*) FROM farm_sessions_event WHERE kind = 'host_lost'")
+        [(repeated,)] = farm.sql("SELECT count(*) FROM layers_frame WHERE attempts > 1")
+        print(f"Hosts declared lost: {lost}. Frames that ran more than once: {repeated}.")
+        assert lost == repeated == 0
+
+
+if __name__ == "__main__":
+    main()
