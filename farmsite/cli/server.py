@@ -95,8 +95,10 @@ def demo(
 def web(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve the API, the dashboard and the agents' socket."""
     with django_ready():
+        from farmsite.runtime.processes import collect_garbage_rarely
         from farmsite.runtime.web import serve
 
+        collect_garbage_rarely()
         serve(host, port)
 
 
@@ -104,8 +106,10 @@ def web(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 def scheduler() -> None:
     """Book work onto hosts, or stand by while another scheduler does."""
     with django_ready():
+        from farmsite.runtime.processes import collect_garbage_rarely
         from sessions.cycle.leader import run_scheduler
 
+        collect_garbage_rarely()
         run_scheduler()
 
 

@@ -1,6 +1,7 @@
 """Child processes that do not outlive their parent."""
 
 import ctypes
+import gc
 import signal
 import subprocess
 import sys
@@ -28,3 +29,9 @@ def spawn(
     return subprocess.Popen(
         command, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=prepare, **options
     )
+
+
+def collect_garbage_rarely() -> None:
+    """Each full collection walks every host's objects, and by default a busy second starts one."""
+    gc.freeze()
+    gc.set_threshold(50_000)

@@ -2,6 +2,7 @@
 
 import errno
 import ipaddress
+import resource
 import socket
 import threading
 import time
@@ -17,6 +18,7 @@ from sessions.protocol import MAX_MESSAGE_BYTES
 
 # A few are held for good, by the agents' hub and the dashboard; requests share the rest.
 POOL = {"min_size": 2, "max_size": 24, "timeout": 15, "reconnect_timeout": 2}
+MOST_FILES = 200_000  # Each agent holds a socket, and the usual limit is 1,024.
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -62,6 +64,9 @@ def serve(host: str, port: int) -> None:
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=3,
     )
+    most_files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], MOST_FILES)
+    with suppress(ValueError, OSError):  # macOS reports a limit that it then refuses.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 

@@ -2,26 +2,31 @@
 
 import asyncio
 import uuid
+from contextlib import suppress
 from typing import Any
 
 import orjson
 from channels.consumer import get_handler_name
+from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.utils import timezone
 
 from sessions import protocol
 from sessions.access.models import Token
-from sessions.access.tokens import find_token
 from sessions.agents import log
-from sessions.agents.enrolment import NameTakenError, enrol
-from sessions.agents.hub import DATABASE_AWAY, hub
+from sessions.agents.database import DATABASE_AWAY, Together
+from sessions.agents.enrolment import enrol, find_agent_tokens
+from sessions.agents.hub import hub
 from sessions.agents.link import Link
 from sessions.agents.messages import UNREADABLE, read_hello
 from sessions.bus import listener
 
 TRY_AGAIN_LATER = 1013
 LONGEST_HEARTBEAT_INTERVAL = 15
+
+find_agent_token = Together(find_agent_tokens)
+enrol_host = Together(enrol)
 
 
 class AgentConsumer(AsyncWebsocketConsumer):
@@ -30,9 +35,14 @@ class AgentConsumer(AsyncWebsocketConsumer):
     expiry: asyncio.TimerHandle | None = None
     closing = False
 
-    async def dispatch(self, message: dict[str, Any]) -> None:
-        # Channels' own would queue on the pages' database thread before every message.
-        await getattr(self, get_handler_name(message))(message)
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        # Channels' own loop makes a task for every message, and queues on the pages' database
+        # thread before handling it.
+        self.scope, self.base_send = scope, send
+        with suppress(StopConsumer):
+            while True:
+                message = await receive()
+                await getattr(self, get_handler_name(message))(message)
 
     async def websocket_disconnect(self, message: dict[str, Any]) -> None:
         if self.token:
@@ -50,7 +60,7 @@ class AgentConsumer(AsyncWebsocketConsumer):
         try:
             # Browsers send an origin; agents do not.
             if b"origin" not in headers:
-                self.token = await hub.call(find_token, secret, Token.Kind.AGENT)
+                self.token = await find_agent_token(secret)
         except DATABASE_AWAY:
             # Refusing the handshake would tell the agent that its token is bad.
             await self.accept()
@@ -81,8 +91,6 @@ class AgentConsumer(AsyncWebsocketConsumer):
         except UNREADABLE as error:
             log.warning("An agent sent an unreadable message: %r", error)
             self.hang_up("" if self.link else f"The server could not read the hello: {error!r}")
-        except NameTakenError as error:
-            self.hang_up(str(error))
         except DATABASE_AWAY:
             self.hang_up("")
 
@@ -96,7 +104,13 @@ class AgentConsumer(AsyncWebsocketConsumer):
             return
         hello = read_hello(message)
         connection = uuid.uuid4()
-        host_id = await hub.call(enrol, hello, connection)
+        host_id = await enrol_host((hello, connection))
+        if host_id is None:
+            self.hang_up(
+                f"The name {hello['name']} belongs to an agent with another --home. Choose another "
+                "--name, or have an admin release this one on the host's admin page."
+            )
+            return
         self.link = Link(host_id, hello["name"], self.outbox.put_nowait, self.hang_up, connection)
         timeout = settings.FARM_HOST_TIMEOUT
         interval = min(timeout / 6, LONGEST_HEARTBEAT_INTERVAL)

@@ -1,27 +1,59 @@
-"""Turns an agent's hello into a host."""
+"""Turns agents' hellos into hosts."""
 
 import hashlib
 import hmac
 import uuid
+from collections.abc import Sequence
+from typing import Any
 
-from django.db import transaction
-from django.db.models.functions import Now
-
+from sessions.access.models import Token
+from sessions.access.tokens import find_token
+from sessions.agents import sql
 from sessions.bus import notify
-from sessions.models import Host, Presence
+from sessions.models import Host
 from sessions.protocol import Hello
+from sessions.queries import int_array
 
 
-class NameTakenError(Exception):
-    pass
+def find_agent_tokens(secrets: Sequence[str]) -> list[Token | None]:
+    tokens = {secret: find_token(secret, Token.Kind.AGENT) for secret in set(secrets)}
+    return [tokens[secret] for secret in secrets]
 
 
-@transaction.atomic
-def enrol(hello: Hello, connection: uuid.UUID) -> int:
-    """Returns the host's id. This connection replaces any that it had."""
-    digest = hashlib.sha256(hello["secret"].encode()).hexdigest()
-    facts = {
-        "secret_digest": digest,
+def enrol(arrivals: Sequence[tuple[Hello, uuid.UUID]]) -> list[int | None]:
+    """Each one's host, or None if its name is taken. A connection replaces any that its host had."""
+    names = {hello["name"] for hello, _ in arrivals}
+    hosts = Host.objects.in_bulk(names, field_name="name")
+    if new := [hello for hello, _ in arrivals if hello["name"] not in hosts]:
+        Host.objects.bulk_create(
+            [Host(name=h["name"], tags=h["tags"], state=Host.State.UP, **_facts(h)) for h in new],
+            ignore_conflicts=True,
+        )
+        hosts = Host.objects.in_bulk(names, field_name="name")
+    ids = [_admit(hosts[hello["name"]], hello) for hello, _ in arrivals]
+    connections = {key: arrival[1] for key, arrival in zip(ids, arrivals, strict=True) if key}
+    sql.connect(hosts=int_array(connections), connections=list(connections.values()))
+    notify(cycle=True, hosts=connections, review=connections)
+    return ids
+
+
+def _admit(host: Host, hello: Hello) -> int | None:
+    facts = _facts(hello)
+    if host.secret_digest and not hmac.compare_digest(host.secret_digest, facts["secret_digest"]):
+        return None
+    if changes := {key: value for key, value in facts.items() if getattr(host, key) != value}:
+        if "agent_tags" in changes:
+            added_by_people = [tag for tag in host.tags if tag not in host.agent_tags]
+            changes["tags"] = list(dict.fromkeys([*hello["tags"], *added_by_people]))
+        # Of two agents that claim a released name, one finds the secret changed.
+        if not Host.objects.filter(pk=host.pk, secret_digest=host.secret_digest).update(**changes):
+            return None
+    return host.pk
+
+
+def _facts(hello: Hello) -> dict[str, Any]:
+    return {
+        "secret_digest": hashlib.sha256(hello["secret"].encode()).hexdigest(),
         "millicores": hello["millicores"],
         "memory": hello["memory"],
         "gpus": hello["gpus"],
@@ -29,24 +61,5 @@ def enrol(hello: Hello, connection: uuid.UUID) -> int:
         "platform": hello["platform"],
         "agent_version": hello["version"],
         "agent_tags": hello["tags"],
+        **({"rack": hello["rack"]} if hello["rack"] else {}),
     }
-    if hello["rack"]:
-        facts["rack"] = hello["rack"]
-    host, _ = Host.objects.get_or_create(
-        name=hello["name"], defaults={**facts, "tags": hello["tags"], "state": Host.State.UP}
-    )
-    if host.secret_digest and not hmac.compare_digest(host.secret_digest, digest):
-        raise NameTakenError(
-            f"The name {host.name} belongs to an agent with another --home. Choose another "
-            "--name, or have an admin release this one on the host's admin page."
-        )
-    if changes := {key: value for key, value in facts.items() if getattr(host, key) != value}:
-        if "agent_tags" in changes:
-            added_by_people = [tag for tag in host.tags if tag not in host.agent_tags]
-            changes["tags"] = list(dict.fromkeys([*hello["tags"], *added_by_people]))
-        Host.objects.filter(pk=host.pk).update(**changes)
-    # Only a heartbeat counts as being heard: it tells what a returning host still runs.
-    if not Presence.objects.filter(host=host).update(connection=connection):
-        Presence.objects.create(host=host, connection=connection, seen_at=Now())
-    notify(cycle=True, hosts=[host.pk], review=[host.pk])
-    return host.pk

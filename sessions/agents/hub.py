@@ -1,28 +1,26 @@
 """One task per web process that batches all its agents' traffic, on a connection of its own."""
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import transaction
 
 from sessions.agents import inbox, log, sql
+from sessions.agents.database import DATABASE_AWAY, call
 from sessions.agents.link import Link
 from sessions.agents.messages import Batch
 from sessions.agents.orders import prepare_orders
 from sessions.agents.reconciliation import diagnose_vanished, reconcile
 from sessions.bus import listener
-from sessions.models import Service
-from sessions.queries import int_array
+from sessions.models import Cause, Service
+from sessions.queries import int_array, keep_plans
 from sessions.services import beat
 
-T = TypeVar("T")
-
-DATABASE_AWAY = (OperationalError, InterfaceError)
 MOST_UNSTORED_BYTES = 8 * 1024 * 1024
+# A round costs much the same for one agent as for fifty, so a large farm's news is left to gather.
+GATHER_SECONDS_PER_AGENT = 0.02 / 5000
 SUPERSEDED = "Another agent connected with this name and a copy of this --home."
 
 
@@ -34,11 +32,12 @@ class Round:
     to_order: set[Link] = field(default_factory=set)
     to_review: set[Link] = field(default_factory=set)
     gone: list[Link] = field(default_factory=list)
+    overdue: set[Link] = field(default_factory=set)
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def links(self) -> set[Link]:
-        return self.batches.keys() | self.to_order | self.to_review
+        return self.batches.keys() | self.to_order | self.to_review | self.overdue
 
 
 class Hub:
@@ -46,7 +45,7 @@ class Hub:
         self._links: dict[int, Link] = {}
         self._round = Round()
         self._wake = asyncio.Event()
-        self._thread = ThreadPoolExecutor(1, "hub")
+        self._owed: set[Link] = set()  # Acknowledgements that wait for other orders to carry them.
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
@@ -59,12 +58,7 @@ class Hub:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         with suppress(*DATABASE_AWAY):
-            await self.call(inbox.hang_up, [*self._round.gone, *self._links.values()])
-
-    async def call(self, function: Callable[..., T], *arguments: object) -> T:
-        """Run a function that uses the database, away from the thread that pages share."""
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._thread, _use_database, function, arguments)
+            await call(inbox.hang_up, [*self._round.gone, *self._links.values()])
 
     def attach(self, link: Link) -> None:
         if earlier := self._links.get(link.host_id):
@@ -98,7 +92,7 @@ class Hub:
             self._wake.clear()
             current, self._round = self._round, Round()
             try:
-                await self.call(_work, current)
+                await call(_work, current)
             except Exception as error:
                 if not isinstance(error, DATABASE_AWAY):
                     log.exception("Could not serve %d agents", len(current.links))
@@ -109,23 +103,30 @@ class Hub:
                 for link in current.links:
                     if link.superseded:
                         link.close(SUPERSEDED)
+                    elif link.can_wait and link not in current.overdue:
+                        self._owed.add(link)
                     elif orders := link.take_orders():
+                        self._owed.discard(link)
                         link.send(orders)
             current.done.set()
+            if (pause := len(self._links) * GATHER_SECONDS_PER_AGENT) > 0.001:
+                await asyncio.sleep(pause)
 
     async def _beat(self) -> None:
         while True:
             with suppress(*DATABASE_AWAY):
-                await self.call(beat, Service.Kind.WEB)
+                await call(_beat)
+            owed_before = set(self._owed)
             await asyncio.sleep(1)
+            if overdue := owed_before & self._owed:
+                self._owed -= overdue
+                self._round.overdue |= overdue
+                self._wake.set()
 
 
-def _use_database(function: Callable[..., T], arguments: tuple[object, ...]) -> T:
-    try:
-        return function(*arguments)
-    except DATABASE_AWAY:
-        connection.close()
-        raise
+def _beat() -> None:
+    keep_plans()
+    beat(Service.Kind.WEB)
 
 
 def _work(current: Round) -> None:
@@ -142,6 +143,7 @@ def _work(current: Round) -> None:
             for result in batch.results:
                 link.forget(result["uuid"])
                 link.order("acknowledged", result["uuid"])
+                link.in_a_hurry |= result["cause"] != Cause.SUCCEEDED
         _mark_superseded(current.to_review)
         reconcile(current.to_review | heartbeats.keys(), heartbeats)
     prepare_orders(current.to_order | heartbeats.keys())

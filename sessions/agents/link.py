@@ -25,6 +25,12 @@ class Link:
     running: set[str] = field(default_factory=set)  # By the last heartbeat, less later results.
     superseded: bool = False
     unsent: dict[str, Any] = field(default_factory=dict)
+    in_a_hurry: bool = False  # An agent that is shutting down waits for its acknowledgements.
+
+    @property
+    def can_wait(self) -> bool:
+        """A success is usually answered by a launch, which saves its acknowledgement a message."""
+        return self.unsent.keys() == {"acknowledged"} and not self.in_a_hurry
 
     def order(self, key: str, item: object) -> None:
         self.unsent.setdefault(key, []).append(item)
@@ -44,5 +50,6 @@ class Link:
         if not self.unsent:
             return None
         self.number += 1
+        self.in_a_hurry = False
         orders, self.unsent = {"type": "orders", "number": self.number, **self.unsent}, {}
         return orders

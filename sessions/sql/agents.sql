@@ -98,3 +98,11 @@ SELECT g.host_id, g.uuid::text, g.state, g.process, g.stray, demand.kind, g.dema
        EXISTS (SELECT FROM farm_sessions_report WHERE grant_id = g.id AND kind = 'ended')
 FROM believed JOIN farm_sessions_grant g USING (id)
 JOIN farm_sessions_demand demand ON demand.id = g.demand_id
+
+-- name: connect
+-- Only a heartbeat counts as being heard from again: it tells what a returning host still runs.
+INSERT INTO farm_sessions_presence (host_id, connection, seen_at, trouble, processes)
+SELECT host_id, connection, statement_timestamp(), '', '[]'
+FROM unnest(%(hosts)s::bigint[], %(connections)s::uuid[]) AS arrival (host_id, connection)
+ORDER BY host_id
+ON CONFLICT (host_id) DO UPDATE SET connection = excluded.connection
