@@ -15,7 +15,7 @@ INSERT INTO farm_sessions_report (grant_id, session_id, kind, result, received_a
 SELECT id, session_id, 'started', NULL, now() FROM farm_sessions_grant
 WHERE id > %(acknowledged)s
 UNION ALL
-SELECT id, session_id, 'ended', '{"cause": "succeeded", "exit_code": 0, "run_time": 9}'::jsonb, now()
+SELECT id, session_id, 'ended', '{"cause": "succeeded", "run_time": 9}'::jsonb, now()
 FROM farm_sessions_grant WHERE id > %(finished)s AND id <= %(finished)s + %(batch)s
 """
 MORE_FRAMES = """

@@ -21,7 +21,7 @@ def find_agent_tokens(secrets: Sequence[str]) -> list[Token | None]:
 
 
 def enrol(arrivals: Sequence[tuple[Hello, uuid.UUID]]) -> list[int | None]:
-    """Each one's host, or None if its name is taken. A connection replaces any that its host had."""
+    """Each one's host, or None if its name is taken. A host keeps its newest connection."""
     names = {hello["name"] for hello, _ in arrivals}
     hosts = Host.objects.in_bulk(names, field_name="name")
     if new := [hello for hello, _ in arrivals if hello["name"] not in hosts]:
