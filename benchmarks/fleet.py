@@ -6,12 +6,11 @@ import gc
 import resource
 import statistics
 import time
-from contextlib import suppress
 
 import psutil
 import uvloop
 
-from benchmarks.harness import real_farm
+from benchmarks.harness import cpu_seconds, real_farm
 from benchmarks.simulated_hosts import Fleet
 from benchmarks.studio import HOSTS, SLOTS, submit_jobs, use_database
 from tests.support.farm import Farm
@@ -19,14 +18,8 @@ from tests.support.farm import Farm
 FULL_LOAD, HALF_LOAD = 1700, 750  # Frames a second, if every slot were refilled at once.
 
 
-def cpu_seconds(farm: Farm) -> dict[str, float]:
-    used = {"load generator": time.process_time()}
-    for role, pid in farm.pids().items():
-        used[role] = 0
-        for process in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
-            with suppress(psutil.NoSuchProcess):
-                used[role] += sum(process.cpu_times()[:4])
-    return used
+def all_cpu_seconds(farm: Farm) -> dict[str, float]:
+    return cpu_seconds(farm) | {"load generator": time.process_time()}
 
 
 def memory(farm: Farm) -> str:
@@ -42,11 +35,13 @@ async def succeeded(farm: Farm) -> int:
 
 async def measure(farm: Farm, fleet: Fleet, seconds: float) -> None:
     fleet.refills.clear()
-    start, done, cpu = time.monotonic(), await succeeded(farm), cpu_seconds(farm)
+    start, done, cpu = time.monotonic(), await succeeded(farm), all_cpu_seconds(farm)
     await asyncio.sleep(seconds)
     done, took = await succeeded(farm) - done, time.monotonic() - start
     cuts = statistics.quantiles(fleet.refills, n=100)
-    cores = (f"{role} {(now - cpu[role]) / took:.2f}" for role, now in cpu_seconds(farm).items())
+    cores = (
+        f"{role} {(now - cpu[role]) / took:.2f}" for role, now in all_cpu_seconds(farm).items()
+    )
     print(
         f"  {done / took:,.0f} frames/s for {took:.0f} s; a slot is refilled in "
         f"{cuts[49] * 1000:,.0f} ms (median), {cuts[98] * 1000:,.0f} ms (99th percentile)\n"

@@ -4,9 +4,11 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from tests.support.farm import Farm
 
@@ -24,6 +26,16 @@ def real_farm(**options: Any) -> Iterator[Farm]:
             farm.cli("check", check=True, timeout=600)
         finally:
             farm.close()
+
+
+def cpu_seconds(farm: Farm) -> dict[str, float]:
+    """By role, with each one's children."""
+    used = {"supervisor": sum(psutil.Process(farm.process.pid).cpu_times()[:2])}
+    for role, pid in [*farm.pids().items(), *(("agent", agent.pid) for agent in farm.extras)]:
+        for process in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                used[role] = used.get(role, 0) + sum(process.cpu_times()[:4])
+    return used
 
 
 def seconds(action: Callable[[], object]) -> float:

@@ -1,0 +1,1 @@
+"""Farmsite beside its peers, on the same work in the same run."""
