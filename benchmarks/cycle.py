@@ -61,6 +61,9 @@ class Studio:
             pass
 
     def cycle(self, batch: int) -> bool:
+        from sessions.queries import keep_plans
+
+        keep_plans()
         places = {"acknowledged": self.acknowledged, "finished": self.finished, "batch": batch}
         self.cursor.execute(REPORT, places)
         self.cursor.execute("SELECT coalesce(max(id), 0) FROM farm_sessions_grant")

@@ -31,7 +31,7 @@ def million(farm: Farm) -> None:
     status = Path(f"/proc/{farm.pids()['web']}/status").read_text()
     peak = int(status.partition("VmHWM:")[2].split()[0]) / 1024
     print(
-        f"Submitting 1,000,000 frames: {took:.1f} s, with the web process at {peak:.0f} MB at most, "
+        f"Submitting 1,000,000 frames: {took:.1f} s, the web process peaking at {peak:.0f} MB, "
         f"while another job ran {done() - before} frames"
     )
 

@@ -1,15 +1,20 @@
 """Named, set-based SQL, kept in an app's ``sql/`` folder."""
 
 import re
+import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import orjson
 import psycopg
 from django.db import connection, models
 from django.db.backends.utils import CursorWrapper
+
+PLAN_LIFETIME = 1.0
+_planned_at: WeakKeyDictionary[psycopg.Connection, float] = WeakKeyDictionary()
 
 
 class Queries:
@@ -47,7 +52,7 @@ class Queries:
 def keep_plans() -> None:
     """For a connection that repeats the same statements, which take longer to plan than to run.
 
-    Call it again every second or so: a plan made for a small table must not outlive its growth.
+    Call it before each round of work: a plan made for a small table must not outlive its growth.
     """
     connection.ensure_connection()
     database = connection.connection
@@ -55,7 +60,9 @@ def keep_plans() -> None:
         database.prepare_threshold = 0
         database.prepared_max = 200
         connection.cursor().execute("SET plan_cache_mode = force_generic_plan; SET jit = off")
-    connection.cursor().execute("DISCARD PLANS")
+    if time.monotonic() - _planned_at.get(database, 0) > PLAN_LIFETIME:
+        _planned_at[database] = time.monotonic()
+        connection.cursor().execute("DISCARD PLANS")
 
 
 def _cursor() -> CursorWrapper:

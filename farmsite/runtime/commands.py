@@ -9,7 +9,6 @@ import multiprocessing
 import os
 import signal
 import threading
-import time
 import uuid
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
@@ -31,9 +30,8 @@ from sessions.services import beat
 log = logging.getLogger(__name__)
 forking = multiprocessing.get_context("fork")
 
-CANARY_EVERY = 1.0
-REQUEUE_EVERY = 3.0
-STALLED_AFTER = 10.0
+CANARY_EVERY = 3.0
+STALLED_AFTER = 8.0
 STOP_GRACE = 3
 
 
@@ -84,7 +82,7 @@ def _run_group(stopping: threading.Event) -> None:
 def _watch(progress: Connection, keeper: Any, stopping: threading.Event) -> None:
     """Return when asked to stop, or when the group must be replaced."""
     busy: set[int] = set()
-    silent_for, requeue_at = 0.0, 0.0
+    silent_for = 0.0
     while keeper.is_alive():
         silent_for += CANARY_EVERY  # Counted, so that this process's own pauses accuse nobody.
         while progress.poll():
@@ -101,9 +99,7 @@ def _watch(progress: Connection, keeper: Any, stopping: threading.Event) -> None
             break
         if not silent_for:
             beat(Service.Kind.COMMANDS)
-        if time.monotonic() >= requeue_at:
-            requeue_at = time.monotonic() + REQUEUE_EVERY
-            requeue_stale()
+        requeue_stale()
         if stopping.wait(CANARY_EVERY):
             return
     log.warning("The task queue's workers stalled; starting them again")
@@ -127,7 +123,7 @@ def _keep_group(reporter: Connection) -> None:
     try:
         sentinel.start()
         signal.signal(signal.SIGTERM, lambda *_: stop.set())
-        while sentinel.is_alive() and not wait([watchdog.sentinel], 0.1):
+        while sentinel.is_alive() and not wait([watchdog.sentinel, sentinel.sentinel], 1):
             pass
     finally:
         os.killpg(0, signal.SIGKILL)

@@ -118,7 +118,8 @@ Q_CLUSTER = {
     "name": "farmsite",
     "label": "Task queue",
     "orm": "default",
-    "poll": 0.1,
+    "broker_class": "farmsite.runtime.broker.ListeningBroker",
+    "poll": 0,
     "workers": 2,
     "save_limit": -1,
     "catch_up": False,  # After an outage, a schedule runs once.

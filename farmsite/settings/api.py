@@ -32,6 +32,7 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "drf_standardized_errors.handler.exception_handler",
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }
+DRF_STANDARDIZED_ERRORS = {"EXCEPTION_HANDLER_CLASS": "sessions.api.outages.OutageAwareHandler"}
 
 SPECTACULAR_SETTINGS = {
     "TITLE": "Farmsite",

@@ -115,7 +115,7 @@ class Hub:
     async def _beat(self) -> None:
         while True:
             with suppress(*DATABASE_AWAY):
-                await call(_beat)
+                await call(beat, Service.Kind.WEB)
             owed_before = set(self._owed)
             await asyncio.sleep(1)
             if overdue := owed_before & self._owed:
@@ -124,12 +124,8 @@ class Hub:
                 self._wake.set()
 
 
-def _beat() -> None:
-    keep_plans()
-    beat(Service.Kind.WEB)
-
-
 def _work(current: Round) -> None:
+    keep_plans()
     heartbeats = {link: b.heartbeat for link, b in current.batches.items() if b.heartbeat}
     # A returning host must be heard and its strays reported together, or it could be booked first.
     with transaction.atomic() if heartbeats else nullcontext():

@@ -11,6 +11,7 @@ from sessions.bus import CYCLE_CHANNEL
 from sessions.cycle import log, sql
 from sessions.cycle.scheduler import Scheduler
 from sessions.models import Service
+from sessions.queries import keep_plans
 from sessions.services import beat, forget_dead_services
 from sessions.usage_samples import sample_usage
 
@@ -58,6 +59,7 @@ def _lead(stopping: threading.Event) -> None:
     locked.execute(f"LISTEN {CYCLE_CHANNEL}")
     log.info("This scheduler leads")
     forget_dead_services()
+    keep_plans()
     scheduler = Scheduler()
     next_sweep = next_sample = 0.0
     # The lock lives as long as its backend, and Django would reconnect without it.
@@ -70,5 +72,5 @@ def _lead(stopping: threading.Event) -> None:
             next_sample = time.monotonic() + SAMPLE_EVERY
             sample_usage()
         wait = 0 if more else max(0, next_sweep - time.monotonic())
-        for _ in locked.notifies(timeout=wait, stop_after=1):
-            pass
+        if list(locked.notifies(timeout=wait, stop_after=1)) or more:
+            keep_plans()

@@ -14,7 +14,6 @@ from sessions.cycle.hosts import sweep_hosts
 from sessions.cycle.reports import REPORTS_PER_CYCLE, apply_reports, set_report_aside, take_reports
 from sessions.planner import Clocks, choose_victims, plan
 from sessions.providers import Provider, registry
-from sessions.queries import keep_plans
 from sessions.snapshot import preemption_candidates, take_snapshot
 
 T = TypeVar("T")
@@ -24,13 +23,9 @@ class Scheduler:
     def __init__(self) -> None:
         self._clocks = Clocks()
         self._careful = False
-        self._first = True
 
     def run_cycle(self, *, sweep: bool = False) -> bool:
         """Returns whether work is left over. A sweep also does what time alone can call for."""
-        if sweep or self._first:
-            self._first = False
-            keep_plans()
         try:
             return self._attempt(sweep, careful=False)
         except (OperationalError, InterfaceError):

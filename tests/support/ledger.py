@@ -13,6 +13,7 @@ from sessions.access.models import User
 from sessions.audit_ledger import differences
 from sessions.cycle.scheduler import Scheduler
 from sessions.models import Grant, Host, Pool, Presence, Report
+from sessions.queries import keep_plans
 
 GB = 2**30
 
@@ -60,6 +61,7 @@ def change(layer, **settings):
 
 
 def cycle(sweep=False):
+    keep_plans()
     return Scheduler().run_cycle(sweep=sweep)
 
 

@@ -1,0 +1,16 @@
+from django.db import InterfaceError, OperationalError
+from drf_standardized_errors.handler import ExceptionHandler
+from rest_framework.exceptions import APIException
+
+
+class DatabaseAway(APIException):
+    status_code = 503
+    default_code = "unavailable"
+    default_detail = "The farm's database did not answer. Try again."
+
+
+class OutageAwareHandler(ExceptionHandler):
+    def convert_known_exceptions(self, exc: Exception) -> Exception:
+        if isinstance(exc, OperationalError | InterfaceError):
+            return DatabaseAway()
+        return super().convert_known_exceptions(exc)
