@@ -71,7 +71,7 @@ class HyperQueue:
 def _serve_hyperqueue(folder: Path) -> None:
     from hyperqueue.cluster import LocalCluster, WorkerConfig
 
-    with LocalCluster(folder, WorkerConfig(cores=SLOTS)):
+    with LocalCluster(str(folder), WorkerConfig(cores=SLOTS)):
         (folder / "ready").touch()
         time.sleep(3600)
 
