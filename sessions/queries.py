@@ -14,6 +14,10 @@ from django.db import connection, models
 from django.db.backends.utils import CursorWrapper
 
 PLAN_LIFETIME = 1.0
+# Unlike a bitmap scan, an index scan marks the dead entries that it meets, and queues leave many.
+SESSION_SETTINGS = (
+    "SET plan_cache_mode = force_generic_plan; SET jit = off; SET enable_bitmapscan = off"
+)
 _planned_at: WeakKeyDictionary[psycopg.Connection, float] = WeakKeyDictionary()
 
 
@@ -59,7 +63,7 @@ def keep_plans() -> None:
     if database.prepare_threshold is None:
         database.prepare_threshold = 0
         database.prepared_max = 200
-        connection.cursor().execute("SET plan_cache_mode = force_generic_plan; SET jit = off")
+        connection.cursor().execute(SESSION_SETTINGS)
     if time.monotonic() - _planned_at.get(database, 0) > PLAN_LIFETIME:
         _planned_at[database] = time.monotonic()
         connection.cursor().execute("DISCARD PLANS")

@@ -18,11 +18,15 @@ from sessions.snapshot import preemption_candidates, take_snapshot
 
 T = TypeVar("T")
 
+# Every cycle reads the whole inbox, and autovacuum comes by only once a minute.
+VACUUM_AFTER_REPORTS = 10_000
+
 
 class Scheduler:
     def __init__(self) -> None:
         self._clocks = Clocks()
         self._careful = False
+        self._reports_since_vacuum = 0
 
     def run_cycle(self, *, sweep: bool = False) -> bool:
         """Returns whether work is left over. A sweep also does what time alone can call for."""
@@ -51,6 +55,10 @@ class Scheduler:
                 candidates = preemption_candidates(planned.claims)
                 write_revocations(choose_victims(snapshot, planned, candidates))
         self._clocks = planned.clocks
+        self._reports_since_vacuum += len(reports)
+        if self._reports_since_vacuum > VACUUM_AFTER_REPORTS:
+            self._reports_since_vacuum = 0
+            sql.vacuum_inbox()
         return planned.more or len(reports) == REPORTS_PER_CYCLE
 
     def _apply(

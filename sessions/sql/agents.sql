@@ -82,7 +82,7 @@ SELECT g.state, g.process, g.id, g.uuid::text, demand.kind, g.session_id, g.dema
 FROM farm_sessions_grant g JOIN farm_sessions_demand demand ON demand.id = g.demand_id
 WHERE g.host_id = ANY(%(hosts)s::bigint[]) AND g.ended_at IS NULL
   AND (NOT g.state = 'existing' OR g.process = 'submitted')
-  AND NOT EXISTS (SELECT FROM farm_sessions_report WHERE grant_id = g.id AND kind = 'ended')
+  AND (SELECT id FROM farm_sessions_report WHERE grant_id = g.id AND kind = 'ended' LIMIT 1) IS NULL
 ORDER BY g.id
 
 -- name: beliefs

@@ -1,22 +1,24 @@
 -- name: take_reports
 -- A busy session's reports stay for a later cycle. One that was stored while its lost grant was
 -- being adopted belongs to the new grant.
+-- The statistics usually call the inbox empty, so nothing here may be a join: IS TRUE keeps each
+-- IN a hashed look-up.
 WITH free AS (
     SELECT id FROM farm_sessions_session
     WHERE id = ANY(ARRAY(SELECT DISTINCT session_id FROM farm_sessions_report))
     FOR NO KEY UPDATE SKIP LOCKED
-)
-DELETE FROM farm_sessions_report report
-WHERE id = ANY(ARRAY(
+), taken AS (
     SELECT id FROM farm_sessions_report
-    WHERE session_id IN (SELECT id FROM free)
+    WHERE (session_id IN (SELECT id FROM free)) IS TRUE
       AND (set_aside_until IS NULL OR set_aside_until < statement_timestamp())
-    ORDER BY id LIMIT %(most)s))
+    ORDER BY id LIMIT %(most)s
+)
+DELETE FROM farm_sessions_report report WHERE (id IN (SELECT id FROM taken)) IS TRUE
 RETURNING id, coalesce((
-    SELECT adopted.id FROM farm_sessions_grant lost
-    JOIN farm_sessions_grant adopted USING (demand_id, unit)
-    WHERE lost.id = report.grant_id AND lost.ended_at IS NOT NULL
-      AND adopted.ended_at IS NULL AND adopted.adopted_from_id = lost.id
+    SELECT (SELECT id FROM farm_sessions_grant
+            WHERE (demand_id, unit) = (lost.demand_id, lost.unit)
+              AND ended_at IS NULL AND adopted_from_id = lost.id)
+    FROM farm_sessions_grant lost WHERE lost.id = report.grant_id AND lost.cause = 'host_lost'
 ), grant_id), session_id, kind, result::text, received_at
 
 -- name: revive_hosts
@@ -42,7 +44,7 @@ SELECT g.id, g.session_id, 'ended',
 FROM farm_sessions_host host
 JOIN farm_sessions_grant g ON g.host_id = host.id AND g.ended_at IS NULL
 WHERE host.state = 'down' AND (host.used_millicores > 0 OR host.used_memory > 0)
-  AND NOT EXISTS (SELECT FROM farm_sessions_report WHERE grant_id = g.id AND kind = 'ended')
+  AND g.id NOT IN (SELECT grant_id FROM farm_sessions_report WHERE kind = 'ended')
 
 -- name: now
 SELECT statement_timestamp()
@@ -61,3 +63,6 @@ WHERE locktype = 'advisory' AND granted AND classid = 0 AND objid = %(key)s
 
 -- name: remove_leader
 SELECT pg_terminate_backend(%(pid)s, 2000)
+
+-- name: vacuum_inbox
+VACUUM (SKIP_LOCKED, TRUNCATE false) farm_sessions_report
