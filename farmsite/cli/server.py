@@ -95,10 +95,8 @@ def demo(
 def web(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve the API, the dashboard and the agents' socket."""
     with django_ready():
-        from farmsite.runtime.processes import collect_garbage_rarely
         from farmsite.runtime.web import serve
 
-        collect_garbage_rarely()
         serve(host, port)
 
 
