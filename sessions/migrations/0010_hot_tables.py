@@ -7,7 +7,7 @@ LARGE = ["farm_sessions_grant", "layers_frame"]
 
 
 class Migration(migrations.Migration):
-    dependencies = [("farm_sessions", "0008_denials"), ("layers", "0001_initial")]
+    dependencies = [("farm_sessions", "0009_paths_and_progress"), ("layers", "0001_initial")]
 
     operations = [
         migrations.RunSQL(
