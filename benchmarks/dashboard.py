@@ -18,6 +18,9 @@ from tests.support.browser import chromium
 from tests.support.farm import Farm
 
 JOBS, ACTIVE_JOBS, HOSTS, WATCHERS = 5000, 500, 2000, 50
+UNTIL_SHOWN = """async name => {
+    while (!document.body.textContent.includes(name)) await new Promise(go => setTimeout(go, 20));
+}"""
 
 
 def fill() -> int:
@@ -67,7 +70,7 @@ def time_changes(farm: Farm, page: Page, job: int) -> None:
             time.sleep(4)
             start = time.perf_counter()
             farm.patch(f"jobs/{job}/", {"name": (name := f"renamed {time.time_ns()} {index}")})
-            page.wait_for_function("name => document.body.textContent.includes(name)", arg=name)
+            page.evaluate(UNTIL_SHOWN, name)
             samples.append(1000 * (time.perf_counter() - start))
         show(f"A change is on screen at {path}", samples, "ms")
 

@@ -32,7 +32,7 @@ class Children:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._starter = ThreadPoolExecutor(1, "starter")
-        self._starting = 0
+        self.starting = 0
         self._unclaimed: dict[int, Exit] = {}  # Reaped before their start was heard of.
         self._own_peak = 0
         self.waiting: dict[int, Callable[[Exit], None]] = {}
@@ -44,7 +44,7 @@ class Children:
     async def start(
         self, spawn: Callable[[], subprocess.Popen[bytes]], on_exit: Callable[[Exit], None]
     ) -> subprocess.Popen[bytes]:
-        self._starting += 1
+        self.starting += 1
         try:
             process = await self._loop.run_in_executor(self._starter, spawn)
             process.returncode = 0  # Or `subprocess` would reap it too.
@@ -54,8 +54,8 @@ class Children:
                 self.waiting[process.pid] = on_exit
             return process
         finally:
-            self._starting -= 1
-            if not self._starting:
+            self.starting -= 1
+            if not self.starting:
                 self._unclaimed.clear()
 
     def may_have_orphans(self) -> bool:
@@ -77,7 +77,7 @@ class Children:
             ended = Exit(os.waitstatus_to_exitcode(status), self._peak_memory(usage))
             if on_exit := self.waiting.pop(pid, None):
                 on_exit(ended)
-            elif self._starting:
+            elif self.starting:
                 self._unclaimed[pid] = ended
 
     def _peak_memory(self, usage: resource.struct_rusage) -> int:

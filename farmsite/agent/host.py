@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import signal
+import time
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 UUID = re.compile(r"[0-9a-fA-F-]{32,36}")  # It becomes a file's name.
 REPORT_BYTES = protocol.MAX_MESSAGE_BYTES // 4
 PROGRESS_SECONDS = 1.0  # However many frames run, their progress is one report in this time.
+GATHER_SECONDS = 0.03
 DISK_CHECK_SECONDS = 2
 SHUTDOWN_GRACE_SECONDS = 3
 SHUTDOWN_WAIT_SECONDS = 3
@@ -184,6 +186,15 @@ class Host:
     def request_heartbeat(self) -> None:
         self._heartbeat_is_due = True
         self.has_news.set()
+
+    async def let_news_gather(self) -> None:
+        """While more frames are about to start, waiting costs no idle core and saves the server.
+
+        Half of them go at a time, so that it books their successors while the rest run.
+        """
+        deadline = time.monotonic() + GATHER_SECONDS
+        while 0 < len(self._news) < self.machine.children.starting and time.monotonic() < deadline:
+            await asyncio.sleep(0.002)
 
     def take_report(self) -> Report | None:
         """As much news as fits one message; `has_news` stays set while there is more."""

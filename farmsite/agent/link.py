@@ -120,6 +120,7 @@ class Link:
     async def _send(self, socket: ClientConnection) -> None:
         while True:
             await self.host.has_news.wait()
+            await self.host.let_news_gather()
             if report := self.host.take_report():
                 await socket.send(orjson.dumps(report), text=True)
             await asyncio.sleep(0)
