@@ -14,4 +14,5 @@ atexit.register(shutil.rmtree, os.environ["FARM_HOME"], ignore_errors=True)
 from farmsite.settings import *  # noqa: E402, F403
 
 DATABASES["default"]["TEST"] = {"TEMPLATE": "farmsite"}  # noqa: F405
+SERVESTATIC_AUTOREFRESH = True  # Or each test client would first list every static file.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -289,10 +289,11 @@ class Client:
         import http.client
 
         # Not urllib, which would hand the token to a redirect's target or an ambient proxy.
-        kinds = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
+        # Named, not imported: a DCC's Python may have been built without TLS.
+        kind = {"http": "HTTPConnection", "https": "HTTPSConnection"}[self._address.scheme]
         if not self._address.hostname:
             raise ValueError("no host")
-        return kinds[self._address.scheme](self._address.netloc, timeout=min(self.timeout, 10))
+        return getattr(http.client, kind)(self._address.netloc, timeout=min(self.timeout, 10))
 
     def _send(
         self,

@@ -6,6 +6,8 @@ from typing import Any
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
 
 from farmsite import home
 from sessions.units import parse_duration, parse_size
@@ -90,6 +92,7 @@ def mail_server() -> dict[str, Any]:
 
 
 def database() -> dict[str, Any]:
+    """The URL means what it does to psql."""
     url = os.environ.get("FARM_DATABASE_URL", "").strip()
     config: dict[str, Any]
     if not url:
@@ -97,9 +100,17 @@ def database() -> dict[str, Any]:
         config = {"NAME": "farmsite", "USER": "farmsite", "HOST": str(socket), "PORT": 5432}
     elif url.startswith(("postgres://", "postgresql://")):
         try:
-            config = environ.Env.db_url_config(url)
-        except ValueError:
-            config = {}
+            options = conninfo_to_dict(url)
+        except ProgrammingError:
+            options = {}
+        names = {
+            "NAME": "dbname",
+            "USER": "user",
+            "PASSWORD": "password",
+            "HOST": "host",
+            "PORT": "port",
+        }
+        config = {key: options.pop(name, "") for key, name in names.items()} | {"OPTIONS": options}
     else:
         config = {}
     if not config.get("NAME"):

@@ -33,7 +33,7 @@ class Message:
 
 
 def enqueue_notifications() -> None:
-    """Call about once a second."""
+    """Call every few seconds."""
     if Event.objects.filter(UNANNOUNCED).exists() or _due().exists():
         async_task(f"{__name__}.send_notifications")
 

@@ -20,7 +20,7 @@ def test_a_job_is_resumed_followed_and_killed(farm, signed_in, tmp_path):
     page.goto(f"{farm.url}/jobs/{job['id']}/")
     expect(page.locator("#region-why")).to_contain_text("paused")
     page.get_by_role("link", name="render 1").click()
-    page.get_by_role("button", name="Resume").click()
+    page.get_by_role("button", name="Resume", exact=True).click()
     expect(page.locator("#log")).to_have_text("début")
     gate.touch()
     expect(page.locator("#log")).to_have_text("début later")

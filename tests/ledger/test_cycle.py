@@ -121,9 +121,9 @@ def test_a_cycle_costs_the_same_statements_for_few_frames_as_for_many():
             cycle()
         assert len(live_grants()) == jobs * frames
         run_to_end()
-        return len(captured)
+        return sum(not query["sql"].startswith("DISCARD") for query in captured)
 
-    assert statements(1, 2) == statements(5, 60)
+    assert statements(1, 2) == statements(5, 60) <= 27
 
 
 def test_the_database_refuses_a_second_live_grant_for_a_frame():

@@ -73,6 +73,6 @@ def test_holds_removals_and_candidates(waiting):
     Hold.objects.bulk_create(Hold(grant=grant, limit=limit, host=host) for grant in grants)
     snapshot = take_snapshot(lock=True)
     assert snapshot.limits[limit.id][-2:] == (2, {host.id})
-    assert snapshot.removals == [(waiting.session_id, host.id, (1000, 5, 0, 0))]
+    assert snapshot.removals == [(waiting.session_id, host.id, (1000, 5, 0, 0), False)]
     [candidate] = preemption_candidates([Claim(0, 1000, (waiting.session_id,))])
     assert candidate.grant_id == grants[0].id

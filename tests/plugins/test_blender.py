@@ -38,6 +38,8 @@ def report(farm, folder):
     blender = blender_program(folder)
     env = clean_environment() | {
         "BLENDER_USER_RESOURCES": str(folder / "preferences"),
+        # Debian's Blender takes its standard library from the first python3 on the path.
+        "PATH": f"/usr/bin:{os.environ['PATH']}",
         "FARM_URL": farm.url,
         "ARTIST_TOKEN": farm.token("artist"),
         "ARTIST_FOLDER": str(folder),
