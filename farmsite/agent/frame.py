@@ -26,7 +26,7 @@ from sessions.protocol import Launch, Output, Process, Result, Timeouts
 
 logger = logging.getLogger(__name__)
 
-QUICK_SECONDS = 0.02  # A frame that ends sooner is never announced as started.
+QUICK_SECONDS = 0.1  # A frame that ends sooner is never announced as started.
 TICK_SECONDS = 0.3
 GRACE_SECONDS = 5.0
 LEFTOVER_GRACE_SECONDS = 1.0

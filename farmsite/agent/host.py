@@ -190,10 +190,11 @@ class Host:
     async def let_news_gather(self) -> None:
         """While more frames are about to start, waiting costs no idle core and saves the server.
 
-        Half of them go at a time, so that it books their successors while the rest run.
+        Half the cores go at a time, so that it books their successors while the rest run.
         """
         deadline = time.monotonic() + GATHER_SECONDS
-        while 0 < len(self._news) < self.machine.children.starting and time.monotonic() < deadline:
+        half, children = self.machine.config.millicores // 2000, self.machine.children
+        while children.starting and 0 < len(self._news) < half and time.monotonic() < deadline:
             await asyncio.sleep(0.002)
 
     def take_report(self) -> Report | None:
