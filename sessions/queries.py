@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import orjson
@@ -75,7 +75,7 @@ def _cursor() -> CursorWrapper:
     if connection.connection.prepare_threshold is None:
         return connection.cursor()
     wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-    return wrap(psycopg.Cursor(connection.connection))
+    return wrap(cast(Any, psycopg.Cursor(connection.connection)))
 
 
 def int_array(values: Iterable[int]) -> str:

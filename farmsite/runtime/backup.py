@@ -197,7 +197,7 @@ def _program(name: str, *arguments: str, **pipes: Any) -> Iterator[Any]:
     environment = dict(os.environ)
     if password := connection.settings_dict["PASSWORD"]:
         environment["PGPASSWORD"] = password
-    command = [_find(name), "--no-password", *arguments]
+    command = [str(_find(name)), "--no-password", *arguments]
     with tempfile.TemporaryFile("w+", errors="replace") as errors:
         process = subprocess.Popen(command, env=environment, stderr=errors, **pipes)
         try:

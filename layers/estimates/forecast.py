@@ -42,7 +42,8 @@ class Forecast:
         self._follow_upstream_jobs()
 
     def _time_alone(self, job_id: int, works: Sequence[Work]) -> None:
-        session, loads = self.queue.sessions[job_id], {}
+        session = self.queue.sessions[job_id]
+        loads: Loads = {}
         alone = 0.0
         for work in works:
             pace = self._paces[work.id]

@@ -66,7 +66,7 @@ def _due() -> QuerySet[Delivery]:
 def _messages(webhook_id: int | None) -> Iterator[Message]:
     """For one webhook, or for the mail server."""
     told_of_hosts = set()
-    due = _due().filter(webhook__pk=webhook_id).select_related("webhook")
+    due = _due().filter(webhook=webhook_id).select_related("webhook")
     for delivery in due[:MOST_PER_TARGET]:
         if webhook_id or delivery.payload["event"] != "host_lost":
             yield Message([delivery])

@@ -41,7 +41,7 @@ def _read_time(form: QueryDict) -> list[Any]:
 
 
 def _read_tags(form: QueryDict) -> list[Any]:
-    lists = [
+    lists: list[Any] = [
         checked(HostSettingsSerializer, {"tags": form.get(name, "")}, partial=True)["tags"]
         if form.get(name, "").strip()
         else []
