@@ -16,9 +16,9 @@ LINKS = [
     Link("Hosts", "dashboard:hosts"),
     Link("Limits", "dashboard:limits"),
     Link("Resources", "dashboard:rm"),
-    Link("Plugins", "dashboard:plugins"),
     Link("Submit", "dashboard:submit"),
     Link("Handover", "dashboard:handover"),
+    Link("Plugins", "dashboard:plugins"),
     Link("Tokens", "dashboard:tokens"),
     Link("Admin", "admin:index", admins_only=True),
 ]

@@ -73,6 +73,8 @@ class DashboardConsumer(AsyncWebsocketConsumer):
                     self._stop_watching()
                     self._watcher = Watcher(url, Actor(self._user, "dashboard"), self._post)
                     hub.add(self._watcher)
+                    if not self._watcher.outdated:  # A page with no regions is live at once.
+                        await self._post({"type": "regions", "url": url, "regions": []})
                 case {"shown": True} if self._watcher:
                     self._sent_at = None
                     self._watcher.ready = True
