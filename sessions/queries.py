@@ -60,13 +60,14 @@ def keep_plans() -> None:
     """
     connection.ensure_connection()
     database = connection.connection
-    if database.prepare_threshold is None:
-        database.prepare_threshold = 0
-        database.prepared_max = 200
-        connection.cursor().execute(SESSION_SETTINGS)
-    if time.monotonic() - _planned_at.get(database, 0) > PLAN_LIFETIME:
-        _planned_at[database] = time.monotonic()
-        connection.cursor().execute("DISCARD PLANS")
+    with connection.wrap_database_errors:
+        if database.prepare_threshold is None:
+            database.prepare_threshold = 0
+            database.prepared_max = 200
+            database.execute(SESSION_SETTINGS)
+        if time.monotonic() - _planned_at.get(database, 0) > PLAN_LIFETIME:
+            _planned_at[database] = time.monotonic()
+            database.execute("DISCARD PLANS")
 
 
 def _cursor() -> CursorWrapper:

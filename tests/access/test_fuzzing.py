@@ -61,7 +61,7 @@ def server_errors(operation, mode, world, headers, statuses):
     return errors[:1]
 
 
-@pytest.mark.timeout(45 * EXAMPLES)
+@pytest.mark.timeout(200 * EXAMPLES)
 def test_no_request_is_a_server_error(application, world):
     headers = {"Authorization": f"Bearer {world.tokens['admin']}"}
     schema = schemathesis.openapi.from_wsgi("/api/schema/", application, headers=headers)

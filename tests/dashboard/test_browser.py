@@ -26,7 +26,7 @@ def test_a_job_is_resumed_followed_and_killed(farm, signed_in, tmp_path):
     expect(page.locator("#log")).to_have_text("début later")
 
     page.get_by_role("button", name="Kill job").click()
-    page.get_by_label("Reason").fill("wrong camera")
+    page.get_by_role("textbox", name="Reason").fill("wrong camera")
     page.keyboard.press("Enter")
     expect(page.locator("#job-state")).to_have_text("killed")
     assert "wrong camera" in [entry["reason"] for entry in farm.list("audit/")]

@@ -121,7 +121,7 @@ def test_a_cycle_costs_the_same_statements_for_few_frames_as_for_many():
             cycle()
         assert len(live_grants()) == jobs * frames
         run_to_end()
-        return sum(not query["sql"].startswith("DISCARD") for query in captured)
+        return len(captured)
 
     assert statements(1, 2) == statements(5, 60) <= 27
 
