@@ -43,12 +43,21 @@ def new_module_farm(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def farm(tmp_path_factory):
-    """One farm for every test that leaves it as it found it. Its host is `local`, of 8 cores."""
+def shared_farm(tmp_path_factory):
     for make in _farms(tmp_path_factory):
         shared = make(agent=False)
         shared.add_agent("local", cores=8, memory="16G")
         yield shared
+
+
+@pytest.fixture(scope="module")
+def farm(shared_farm):
+    """One farm for every test that leaves it as it found it. Its host is `local`, of 8 cores."""
+    yield shared_farm
+    # Frames that a failed test left running would fail other files' tests too.
+    for job in shared_farm.list("jobs/?state=active"):
+        shared_farm.post(f"jobs/{job['id']}/kill/")
+    shared_farm.wait_for(lambda: not shared_farm.sql("SELECT 1 FROM layers_job WHERE running > 0"))
 
 
 @pytest.fixture(scope="module")

@@ -57,7 +57,7 @@ def is_refusal(response):
 
 
 def leaks(role, response):
-    text = response.content.decode()
+    text = response.content.decode(errors="replace")
     if SECRET in text and role not in CHANGES_JOB:
         yield "shows an environment"
     if role == "other_driver" and "marked" in text:

@@ -6,10 +6,10 @@ from tests.opencue.studio import Studio, start_gateway
 
 
 @pytest.fixture(scope="package")
-def connected(farm, tmp_path_factory):
+def connected(shared_farm, tmp_path_factory):
     outline.config.set("outline", "session_dir", str(tmp_path_factory.mktemp("outline")))
-    address, gateway = start_gateway(farm)
-    yield Studio(farm, address)
+    address, gateway = start_gateway(shared_farm)
+    yield Studio(shared_farm, address)
     opencue.Cuebot.RpcChannel.close()
     gateway.terminate()
     assert gateway.wait(60) == 0
