@@ -73,6 +73,7 @@ def boost_job(
 
 @transaction.atomic
 def end_boost(job_id: int, *, actor: Actor, reason: str = "") -> Job:
+    actor.require_wrangler()
     job = lock_job(job_id, actor)
     if job.boosted_until is None:
         raise Conflict(f"Job {job.pk} is not boosted.", "not_boosted")

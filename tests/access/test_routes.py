@@ -97,7 +97,8 @@ def test_the_table_knows_every_route(world):
 
 
 def test_each_route_lets_in_whom_the_table_says(world):
-    assert list(faults(world, lines(world))) == []
+    found = list(faults(world, lines(world)))
+    assert not found, "\n".join(found)
 
 
 def test_the_owner_is_shown_what_others_must_not_be(world):

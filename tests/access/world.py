@@ -34,6 +34,7 @@ class World:
         self._add_job()
         self._add_session()
         self._run()
+        self.wrangler.call("post", f"jobs/{self.ids['job']}/boost/", {"duration": "1h"}, expect=200)
         theirs = self.wrangler.submit({"name": "theirs", "depends": [{"job": self.ids["job"]}]})
         self.tokens = {name: person.token for name, person in people.items()} | {
             "agent": issue_token(kind=Token.Kind.AGENT),
