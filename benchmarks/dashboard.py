@@ -106,14 +106,14 @@ def watching(farm: Farm, cookie: str, paths: list[str]) -> Iterator[None]:
 
 
 def booking_rate(farm: Farm) -> float:
-    layer = {"name": "true", "command": ["true"], "frames": "1-1000", "tags": ["bench"]}
+    layer = {"name": "true", "command": ["true"], "frames": "1-300", "tags": ["bench"]}
     job = farm.submit(layer)["id"]
     query = (
         "SELECT extract(epoch FROM ended_at - started_at) FROM farm_sessions_session WHERE id = %s"
     )
     while not (took := farm.sql(query, [job])[0][0]):
         time.sleep(1)
-    return 1000 / float(took)
+    return 300 / float(took)
 
 
 def main() -> None:
@@ -141,6 +141,9 @@ def main() -> None:
             alone = booking_rate(farm)
             with watching(farm, cookie, paths[:5]):
                 ratios.append(100 * booking_rate(farm) / alone)
+            print(
+                f"  {alone:.0f} frames/s alone, and {ratios[-1]:.0f}% of that watched", flush=True
+            )
         show(f"Booking with {WATCHERS} dashboards open", ratios, "% of its rate without")
 
 

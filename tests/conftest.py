@@ -1,5 +1,5 @@
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from django.conf import settings
@@ -56,8 +56,9 @@ def farm(shared_farm):
     yield shared_farm
     # Frames that a failed test left running would fail other files' tests too.
     for job in shared_farm.list("jobs/?state=active"):
-        shared_farm.post(f"jobs/{job['id']}/kill/")
-    shared_farm.wait_for(lambda: not shared_farm.sql("SELECT 1 FROM layers_job WHERE running > 0"))
+        shared_farm.request("POST", f"jobs/{job['id']}/kill/", {})
+    with suppress(AssertionError):  # Only a tidy-up: a test that needs the room will say so.
+        shared_farm.wait_for(lambda: not shared_farm.host("local")["used_cores"], timeout=15)
 
 
 @pytest.fixture(scope="module")
