@@ -107,7 +107,7 @@ def watching(farm: Farm, cookie: str, paths: list[str]) -> Iterator[None]:
 
 def booking_rate(farm: Farm) -> float:
     layer = {"name": "true", "command": ["true"], "frames": "1-300", "tags": ["bench"]}
-    job = farm.submit(layer)["id"]
+    job = farm.submit(layer, priority=100)["id"]  # Or the backlog would take the host.
     query = (
         "SELECT extract(epoch FROM ended_at - started_at) FROM farm_sessions_session WHERE id = %s"
     )
