@@ -43,7 +43,7 @@ class Link:
         self._addresses = {url: socket_url(url) for url in host.machine.config.urls}
         self._patience = float(OPEN_SECONDS)  # How long a server may stay silent.
         self._failures = 0
-        self._lost_at = time.monotonic()
+        self._lost_at = self._heard_at = time.monotonic()
 
     async def run(self) -> None:
         """Ends only with an `AgentError`, when the server refuses this agent."""
@@ -111,6 +111,7 @@ class Link:
     async def _receive(self, socket: ClientConnection) -> None:
         while True:
             message = orjson.loads(await socket.recv(decode=False))
+            self._heard_at = time.monotonic()
             if message["type"] == "refusal":
                 raise AgentError(f"The server refused this agent: {plain_line(message['reason'])}")
             if message["type"] == "orders":
@@ -131,7 +132,10 @@ class Link:
             self.host.request_heartbeat()
 
     async def _ping(self, socket: ClientConnection) -> None:
+        """Only a silent server is asked: one that answers heartbeats needs no more traffic."""
         while True:
-            await asyncio.sleep(self._patience)
+            self._heard_at = time.monotonic()
+            while (left := self._heard_at + self._patience - time.monotonic()) > 0:
+                await asyncio.sleep(left)
             async with asyncio.timeout(self._patience):
                 await (await socket.ping())

@@ -68,9 +68,7 @@ def up(
     with django_ready(migrated=False):
         from farmsite.runtime.up import run_farm
 
-        run_farm(
-            host, port, agent=not no_agent, then=lambda farm: farm.supervisor.run_until(lambda: 0)
-        )
+        run_farm(host, port, agent=not no_agent, then=lambda farm: farm.supervisor.run_for_ever())
 
 
 @app.command(rich_help_panel=PANEL)

@@ -54,7 +54,7 @@ def show_shot(farm: RunningFarm, *, stay: bool) -> None:
         )
     if stay:
         say("The farm keeps running: try `farm jobs` in another terminal. Ctrl-C stops it.")
-        farm.supervisor.run_until(lambda: False)
+        farm.supervisor.run_for_ever()
 
 
 def _new_shot_folder() -> Path:

@@ -6,7 +6,7 @@ from django.db import connection
 from django_q.brokers.orm import ORM
 
 CHANNEL = "farm_tasks"
-LONGEST_WAIT = 1.0
+LONGEST_WAIT = 30.0
 
 
 class ListeningBroker(ORM):

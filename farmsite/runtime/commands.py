@@ -30,7 +30,7 @@ from sessions.services import beat
 log = logging.getLogger(__name__)
 forking = multiprocessing.get_context("fork")
 
-CANARY_EVERY = 3.0
+CANARY_EVERY = 5.0
 STALLED_AFTER = 8.0
 STOP_GRACE = 3
 
@@ -66,8 +66,10 @@ def _run_group(stopping: threading.Event) -> None:
     keeper.start()
     assert keeper.pid
     try:
-        _watch(progress, keeper, stopping)
-        if stopping.is_set():
+        busy: set[int] = set()
+        _watch(progress, busy, keeper, stopping)
+        _follow(progress, busy)
+        if stopping.is_set() and busy:
             keeper.terminate()
             wait([keeper.sentinel], STOP_GRACE)
     finally:
@@ -79,17 +81,12 @@ def _run_group(stopping: threading.Event) -> None:
         reporter.close()
 
 
-def _watch(progress: Connection, keeper: Any, stopping: threading.Event) -> None:
+def _watch(progress: Connection, busy: set[int], keeper: Any, stopping: threading.Event) -> None:
     """Return when asked to stop, or when the group must be replaced."""
-    busy: set[int] = set()
-    silent_for = 0.0
+    silent_for = -CANARY_EVERY  # No canary has been sent yet.
     while keeper.is_alive():
-        silent_for += CANARY_EVERY  # Counted, so that this process's own pauses accuse nobody.
-        while progress.poll():
-            pid, working = progress.recv()
-            (busy.add if working else busy.discard)(pid)
-            silent_for = 0
-        busy = set(filter(_is_working, busy))
+        # Counted, so that this process's own pauses accuse nobody.
+        silent_for = 0 if _follow(progress, busy) else silent_for + CANARY_EVERY
         if len(busy) >= settings.Q_CLUSTER["workers"]:  # type: ignore[operator]
             silent_for = 0  # Long tasks are not a stall; django-q2 times them out.
         else:
@@ -103,6 +100,16 @@ def _watch(progress: Connection, keeper: Any, stopping: threading.Event) -> None
         if stopping.wait(CANARY_EVERY):
             return
     log.warning("The task queue's workers stalled; starting them again")
+
+
+def _follow(progress: Connection, busy: set[int]) -> bool:
+    """Bring the set of busy workers up to date. Returns whether any had news."""
+    heard = progress.poll()
+    while progress.poll():
+        pid, working = progress.recv()
+        (busy.add if working else busy.discard)(pid)
+    busy -= {pid for pid in busy if not _is_working(pid)}
+    return heard
 
 
 def _is_working(pid: int) -> bool:
@@ -123,7 +130,7 @@ def _keep_group(reporter: Connection) -> None:
     try:
         sentinel.start()
         signal.signal(signal.SIGTERM, lambda *_: stop.set())
-        while sentinel.is_alive() and not wait([watchdog.sentinel, sentinel.sentinel], 1):
+        while sentinel.is_alive() and not wait([watchdog.sentinel, sentinel.sentinel], 10):
             pass
     finally:
         os.killpg(0, signal.SIGKILL)

@@ -20,6 +20,7 @@ from farmsite.runtime import StartError
 log = logging.getLogger(__name__)
 
 TICK = 0.1
+LONGEST_TICK = 0.3
 STEADY_AFTER = 10
 LONGEST_DELAY = 5
 
@@ -85,8 +86,11 @@ class Supervisor:
                 ask_at = time.monotonic() + every
             for child in self.children:
                 self._revive(child)
-            time.sleep(min(every, TICK))
+            time.sleep(min(every, LONGEST_TICK))
         raise Stopping
+
+    def run_for_ever(self) -> None:
+        self.run_until(lambda: False, every=LONGEST_TICK)
 
     def _on_signal(self, *_: object) -> None:
         self.signals_received += 1

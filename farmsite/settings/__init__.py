@@ -120,6 +120,7 @@ Q_CLUSTER = {
     "orm": "default",
     "broker_class": "farmsite.runtime.broker.ListeningBroker",
     "poll": 0,
+    "guard_cycle": 10,
     "workers": 2,
     "save_limit": -1,
     "catch_up": False,  # After an outage, a schedule runs once.

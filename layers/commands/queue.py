@@ -42,9 +42,10 @@ def run_commands(job_id: int) -> None:
 def requeue_stale() -> None:
     """Enqueue again each job whose commands are old and that no worker has locked."""
     stale = Command.objects.filter(finished_at__isnull=True, created_at__lt=Now() - STALE_AFTER)
-    with transaction.atomic():
-        for job_id in lock_free_sessions(set(stale.values_list("job_id", flat=True))):
-            enqueue(job_id)
+    if job_ids := set(stale.values_list("job_id", flat=True)):
+        with transaction.atomic():
+            for job_id in lock_free_sessions(job_ids):
+                enqueue(job_id)
 
 
 def _finish(command: Command) -> None:
