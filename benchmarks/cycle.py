@@ -98,10 +98,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="farm-benchmark-") as folder:
         use_database(Path(folder))
         from farmsite.runtime.postgres import Cluster
+        from farmsite.runtime.processes import collect_garbage_rarely
         from sessions.audit_ledger import differences
 
         with Cluster(Path(folder)).running():
             studio = Studio()
+            collect_garbage_rarely()  # As `farm scheduler` does.
             base = studio.measure(f"{JOBS:,} jobs, 1,000,000 frames")
             larger = {
                 "5,000,000 finished attempts": OLD_ATTEMPTS,

@@ -6,11 +6,11 @@ from pathlib import Path
 from benchmarks.harness import cpu_seconds, real_farm, seconds
 from tests.support.farm import Farm
 
-IDLE_SECONDS = 30
+IDLE_SECONDS = 60
 
 
 def idle(farm: Farm) -> None:
-    time.sleep(5)
+    time.sleep(10)
     before = cpu_seconds(farm)
     time.sleep(IDLE_SECONDS)
     used = {

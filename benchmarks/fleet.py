@@ -1,4 +1,4 @@
-"""5,000 simulated hosts against a real farm: `python -m benchmarks.fleet [--minutes 20]`."""
+"""5,000 simulated hosts against a real farm: `python -m benchmarks.fleet [--soak 20]`."""
 
 import argparse
 import asyncio
@@ -16,6 +16,7 @@ from benchmarks.studio import HOSTS, SLOTS, submit_jobs, use_database
 from tests.support.farm import Farm
 
 FULL_LOAD, HALF_LOAD = 1700, 750  # Frames a second, if every slot were refilled at once.
+SOAK_STEP = 120
 
 
 def all_cpu_seconds(farm: Farm) -> dict[str, float]:
@@ -59,34 +60,37 @@ async def settle(fleet: Fleet) -> float:
     return time.monotonic() - start
 
 
-async def run(farm: Farm, full_seconds: float, half_seconds: float) -> None:
+async def run(farm: Farm, seconds: float, soak_seconds: float) -> None:
     fleet = Fleet(farm.port, farm.agent_token, SLOTS / HALF_LOAD)
     gc.disable()  # A collection here would be counted as the farm's delay.
     fleet.connect()
     print(f"{HOSTS:,} new hosts joined in {await settle(fleet):.1f} s", flush=True)
-    await asyncio.sleep(10)
+    await asyncio.sleep(15)
     print("Half load:")
-    for _ in range(max(1, round(half_seconds / 120))):
-        await measure(farm, fleet, min(half_seconds, 120))
+    await measure(farm, fleet, seconds)
     fleet.cut()
     print(f"All reconnected in {await settle(fleet):.1f} s, under half load", flush=True)
     fleet.frame_seconds = SLOTS / FULL_LOAD
     await asyncio.sleep(30)
     print("Full load:")
-    await measure(farm, fleet, full_seconds)
+    await measure(farm, fleet, seconds)
+    fleet.frame_seconds = SLOTS / HALF_LOAD
+    for _ in range(round(soak_seconds / SOAK_STEP)):
+        print("Soak, at half load:")
+        await measure(farm, fleet, SOAK_STEP)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=1, help="at half load; 20 for the soak")
-    parser.add_argument("--full-load-minutes", type=float, default=2)
+    parser.add_argument("--minutes", type=float, default=2, help="at half load, and at full")
+    parser.add_argument("--soak", type=float, default=0, metavar="MINUTES", help="afterwards")
     options = parser.parse_args()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with real_farm() as farm:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         use_database(farm.home)
         submit_jobs()
-        uvloop.run(run(farm, options.full_load_minutes * 60, options.minutes * 60))
+        uvloop.run(run(farm, options.minutes * 60, options.soak * 60))
         [(lost,)] = farm.sql("SELECT count(*) FROM farm_sessions_event WHERE kind = 'host_lost'")
         [(repeated,)] = farm.sql("SELECT count(*) FROM layers_frame WHERE attempts > 1")
         print(f"Hosts declared lost: {lost}. Frames that ran more than once: {repeated}.")

@@ -18,6 +18,8 @@ from sessions.queries import int_array
 
 
 class Template(NamedTuple):
+    chunk: str
+    attempt: int
     layer_name: str
     command: str  # JSON, like `env` and `log_rules`.
     env: str
@@ -35,16 +37,15 @@ class Template(NamedTuple):
 
 
 def frame_launches(grants: Sequence[Granted]) -> list[Launch]:
-    layers = frames_sql.launch_layers(layers=int_array({grant.demand_id for grant in grants}))
-    templates = {row[0]: Template(*row[1:]) for row in layers}
-    rows = frames_sql.launch_frames(frames=int_array(grant.unit for grant in grants))
-    frames = {frame_id: (chunk, attempt) for frame_id, chunk, attempt in rows}
-    launches = [_launch(each, templates[each.demand_id], *frames[each.unit]) for each in grants]
+    rows = frames_sql.launches(frames=int_array(grant.unit for grant in grants))
+    templates = {row[0]: Template._make(row[1:]) for row in rows}
+    launches = [_launch(grant, templates[grant.unit]) for grant in grants]
     add_cue_values(launches, grants)
     return launches
 
 
-def _launch(grant: Granted, template: Template, chunk: str, attempt: int) -> Launch:
+def _launch(grant: Granted, template: Template) -> Launch:
+    chunk = template.chunk
     numbers = numbers_in(chunk)
     launch: Launch = {
         "uuid": grant.uuid,
@@ -56,7 +57,7 @@ def _launch(grant: Granted, template: Template, chunk: str, attempt: int) -> Lau
             "FARM_FRAMES": chunk,
             "FARM_JOB_ID": str(grant.session_id),
             "FARM_LAYER": template.layer_name,
-            "FARM_ATTEMPT": str(attempt),
+            "FARM_ATTEMPT": str(template.attempt),
             **(_driver_login(grant, template) if template.layer_name == DRIVER else {}),
         },
         "user": template.user,

@@ -27,11 +27,14 @@ class Progress:
     layers_to_judge: set[int] = field(default_factory=set)  # As targets within their own job.
     jobs_to_judge: set[int] = field(default_factory=set)  # As waiters on other jobs.
 
-    def moved(self, frame_id: int, layer_id: int, old: str, new: str) -> None:
+    def moved(
+        self, frame_id: int, layer_id: int, old: str, new: str, *, awaited: bool = True
+    ) -> None:
+        """A caller who knows that nothing depends on the frame's job saves looking for it."""
         self._count(layer_id, old, new, 1)
         if new == "waiting":
             self.frames_to_judge.append(frame_id)
-        if (old in DONE) != (new in DONE):
+        if awaited and (old in DONE) != (new in DONE):
             self.flipped_frames.append(frame_id)
             self.layers_to_judge.add(layer_id)
 

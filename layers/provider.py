@@ -46,10 +46,6 @@ class LayerProvider(Provider):
             frames=int_array(grant.unit for grant in grants),
             grants=int_array(grant.id for grant in grants),
         )
-        progress = Progress()
-        for grant in grants:
-            progress.moved(grant.unit, grant.demand_id, "waiting", "running")
-        progress.settle()
 
     def ended(self, grants: Sequence[Ended]) -> None:
         frames = int_array(grant.unit for grant in grants)
@@ -62,17 +58,19 @@ class LayerProvider(Provider):
         progress = Progress()
         after = []
         for grant in grants:
-            standing = judge(grant, before[grant.unit], lessons[grant.demand_id], largest_host)
-            progress.moved(grant.unit, grant.demand_id, before[grant.unit].state, standing.state)
+            was = before[grant.unit]
+            standing = judge(grant, was, lessons[grant.demand_id], largest_host)
+            progress.moved(
+                grant.unit, grant.demand_id, was.state, standing.state, awaited=was.job_is_awaited
+            )
             after.append(standing)
         frames_sql.finish(
             frames=frames,
             states="{" + ",".join(standing.state for standing in after) + "}",
             retries=int_array(standing.retries_used for standing in after),
             memory_retries=int_array(standing.memory_retries_used for standing in after),
+            lessons=json_rows([lesson for lesson in lessons.values() if lesson]),
         )
-        if learnt := [lesson for lesson in lessons.values() if lesson]:
-            frames_sql.learn(rows=json_rows(learnt))
         progress.settle()
         note_attempts(grants, {g.demand_id for g in grants if before[g.unit].layer_suspects_hosts})
         if drivers := [grant for grant in grants if before[grant.unit].is_driver]:

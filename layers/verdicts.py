@@ -24,6 +24,7 @@ class Standing(NamedTuple):
     memory_optimizer: bool
     is_driver: bool
     layer_suspects_hosts: bool
+    job_is_awaited: bool
 
 
 @dataclass

@@ -3,18 +3,35 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import psycopg
 from django.db import connection
 
+from sessions.queries import Queries, json_rows
+
 CYCLE_CHANNEL = "farm_cycle"
+ONLY_REPORTS = "reports"  # The payload that says that nothing but the inbox has changed.
 NEWS_CHANNEL = "farm_news"
 IDS_PER_MESSAGE = 380  # A payload holds 8,000 bytes, and an id with its comma up to 20.
 
 Subscriber = Callable[[set[int] | None], None]
 
 log = logging.getLogger(__name__)
+sql = Queries(Path(__file__).parent / "sql/bus.sql")
+
+
+@dataclass
+class _News:
+    cycle: bool = False
+    topics: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+
+
+_gathered: ContextVar[_News | None] = ContextVar("gathered", default=None)
 
 
 def notify(*, cycle: bool = False, **topics: Iterable[int]) -> None:
@@ -25,18 +42,34 @@ def notify(*, cycle: bool = False, **topics: Iterable[int]) -> None:
     (sessions), ``orders`` (hosts with grants to start or stop) and ``review`` (hosts whose running
     grants changed).
     """
-    messages = [(CYCLE_CHANNEL, "")] if cycle else []
+    if (news := _gathered.get()) is None:
+        _send(cycle, topics)
+        return
+    news.cycle |= cycle
+    for topic, ids in topics.items():
+        news.topics[topic].update(ids)
+
+
+@contextmanager
+def gathering_news() -> Iterator[None]:
+    """Send all the block's notifications in one statement, as it ends."""
+    token = _gathered.set(news := _News())
+    try:
+        yield
+    finally:
+        _gathered.reset(token)
+    _send(news.cycle, news.topics)
+
+
+def _send(cycle: bool, topics: Mapping[str, Iterable[int]]) -> None:
+    messages = [{"channel": CYCLE_CHANNEL, "payload": ""}] if cycle else []
     for topic, values in topics.items():
         ids = list(set(values))
         for start in range(0, len(ids), IDS_PER_MESSAGE):
             text = ",".join(map(str, ids[start : start + IDS_PER_MESSAGE]))
-            messages.append((NEWS_CHANNEL, f"{topic}:{text}"))
+            messages.append({"channel": NEWS_CHANNEL, "payload": f"{topic}:{text}"})
     if messages:
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT " + ", ".join(["pg_notify(%s, %s)"] * len(messages)),
-                [part for message in messages for part in message],
-            )
+        sql.send(rows=json_rows(messages))
 
 
 class Listener:

@@ -71,7 +71,7 @@ def start_grants(new: Sequence[NewGrant]) -> list[Granted]:
     grants = [Granted(*row) for row in sql.start(rows=json_rows(rows))]
     for provider, own in by_provider(grants, attrgetter("kind")):
         provider.granted(own)
-    _use_capacity(((g.host_id, g.parent_id, *attrgetter(*SIZES)(g)) for g in new), sign=1)
+    _use_parents(((g.parent_id, *attrgetter(*SIZES)(g)) for g in new if g.parent_id), sign=1)
     hosts = [grant.host_id for grant in new]
     notify(orders=hosts, hosts=hosts, sessions=[grant.session_id for grant in new])
     return grants
@@ -103,10 +103,11 @@ def end_grants(endings: Sequence[Ending]) -> list[Ended]:
     for *fields, parent_id, gpus, gpu_memory in sql.end(rows=json_rows(news)):
         grant = Ended(*fields)
         ended.append(grant)
-        freed.append((grant.host_id, parent_id, grant.millicores, grant.memory, gpus, gpu_memory))
+        if parent_id:
+            freed.append((parent_id, grant.millicores, grant.memory, gpus, gpu_memory))
     for provider, own in by_provider(ended, attrgetter("kind")):
         provider.ended(own)
-    _use_capacity(freed, sign=-1)
+    _use_parents(freed, sign=-1)
     notify(hosts=[g.host_id for g in ended], sessions=[g.session_id for g in ended])
     return ended
 
@@ -115,14 +116,11 @@ def _first_process(kind: str) -> str:
     return Grant.Process.SUBMITTED if registry[kind].launches_at_once else Grant.Process.NONE
 
 
-def _use_capacity(grants: Iterable[tuple[Any, ...]], *, sign: int) -> None:
-    """Charge each (host, parent, *sizes) to its container: its parent, or else its host."""
-    hosts: dict[int, dict[str, int]] = defaultdict(lambda: dict.fromkeys(SIZES, 0))
-    parents: dict[int, dict[str, int]] = defaultdict(lambda: dict.fromkeys(SIZES, 0))
-    for host_id, parent_id, *sizes in grants:
-        total = hosts[host_id] if parent_id is None else parents[parent_id]
+def _use_parents(grants: Iterable[tuple[Any, ...]], *, sign: int) -> None:
+    """Charge each (parent, *sizes) to that parent. Hosts are charged with the grants' own rows."""
+    totals: dict[int, dict[str, int]] = defaultdict(lambda: dict.fromkeys(SIZES, 0))
+    for parent_id, *sizes in grants:
         for name, size in zip(SIZES, sizes, strict=True):
-            total[name] += sign * size
-    for totals, statement in ((parents, sql.use_parents), (hosts, sql.use_hosts)):
-        if totals:
-            statement(rows=json_rows([{"id": key, **total} for key, total in totals.items()]))
+            totals[parent_id][name] += sign * size
+    if totals:
+        sql.use_parents(rows=json_rows([{"id": key, **total} for key, total in totals.items()]))

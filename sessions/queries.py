@@ -13,12 +13,18 @@ import psycopg
 from django.db import connection, models
 from django.db.backends.utils import CursorWrapper
 
-PLAN_LIFETIME = 1.0
+SIZES_CHECKED_EVERY = 1.0
+# Each table's size, to the nearest doubling.
+TABLE_SIZES = """
+    SELECT array_agg(floor(ln(pg_relation_size(oid) / 32768 + 1) / ln(2)) ORDER BY oid)::text
+    FROM pg_class WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace
+"""
 # Unlike a bitmap scan, an index scan marks the dead entries that it meets, and queues leave many.
 SESSION_SETTINGS = (
     "SET plan_cache_mode = force_generic_plan; SET jit = off; SET enable_bitmapscan = off"
 )
-_planned_at: WeakKeyDictionary[psycopg.Connection, float] = WeakKeyDictionary()
+# By connection: when it last looked at the tables' sizes, and what they were.
+_planned_for: WeakKeyDictionary[psycopg.Connection, tuple[float, object]] = WeakKeyDictionary()
 
 
 class Queries:
@@ -65,9 +71,12 @@ def keep_plans() -> None:
             database.prepare_threshold = 0
             database.prepared_max = 200
             database.execute(SESSION_SETTINGS)
-        if time.monotonic() - _planned_at.get(database, 0) > PLAN_LIFETIME:
-            _planned_at[database] = time.monotonic()
-            database.execute("DISCARD PLANS")
+        checked_at, before = _planned_for.get(database, (0, None))
+        if time.monotonic() - checked_at > SIZES_CHECKED_EVERY:
+            sizes = database.execute(TABLE_SIZES).fetchone()
+            _planned_for[database] = time.monotonic(), sizes
+            if sizes != before:
+                database.execute("DISCARD PLANS")
 
 
 def _cursor() -> CursorWrapper:

@@ -45,6 +45,8 @@ def take_snapshot(*, lock: bool, with_hosts: bool = False) -> Snapshot:
     sessions = {session.id: session for session in session_views}
     demands = {demand.id: demand for demand in demand_views if demand.session_id in sessions}
     busy = frozenset() if locked is None else frozenset(sessions.keys() - locked)
+    # A container is a grant, so only a provider with an active demand can have one.
+    kinds = {demand.kind for demand in demands.values()} if hosts else ()
     return Snapshot(
         now=now,
         hosts=hosts,
@@ -52,9 +54,7 @@ def take_snapshot(*, lock: bool, with_hosts: bool = False) -> Snapshot:
         sessions=sessions,
         demands=demands,
         limits={row[0]: _limit(row) for row in _rows(limits)},
-        containers=[one for kind in registry.values() for one in kind.containers(lock=lock)]
-        if hosts
-        else (),
+        containers=[one for kind in kinds for one in registry[kind].containers(lock=lock)],
         removals=[Removal(row[0], row[1], Size(*row[2:6]), row[6]) for row in _rows(removals)],
         queue_heads=_queue_heads(demands.values(), busy),
         busy_sessions=busy,

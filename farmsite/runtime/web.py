@@ -1,24 +1,37 @@
 """The web process: uvicorn, and the only connection pool."""
 
+import asyncio
 import errno
 import ipaddress
 import resource
 import socket
+import sys
 import threading
 import time
 from contextlib import suppress
 from typing import Any
 
 import psycopg
+import uvicorn
 from django.conf import settings
 from django.db import connection
 
 from farmsite.runtime import StartError
+from farmsite.runtime.processes import collect_garbage_rarely
 from sessions.protocol import MAX_MESSAGE_BYTES
 
 # A few are held for good, by the agents' hub and the dashboard; requests share the rest.
 POOL = {"min_size": 2, "max_size": 24, "timeout": 15, "reconnect_timeout": 2}
 MOST_FILES = 200_000  # Each agent holds a socket, and the usual limit is 1,024.
+# After each wait for the database, the hub's thread waits this long for a busy event loop.
+THREAD_TURN = 0.001
+
+
+class QuietServer(uvicorn.Server):
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second, which is a fifth of an idle farm's work."""
+        while not await self.on_tick(0):
+            await asyncio.sleep(0.5)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -40,8 +53,6 @@ def local_url(host: str, port: int) -> str:
 
 
 def serve(host: str, port: int) -> None:
-    import uvicorn
-
     from farmsite.settings.environment import names
 
     listener = listen(host, port)
@@ -67,8 +78,11 @@ def serve(host: str, port: int) -> None:
     most_files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], MOST_FILES)
     with suppress(ValueError, OSError):  # macOS reports a limit that it then refuses.
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    config.load()
+    collect_garbage_rarely()
+    sys.setswitchinterval(THREAD_TURN)
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        QuietServer(config).run([listener])
 
 
 def _renew_after_outages(pool: Any, parameters: dict[str, Any]) -> None:

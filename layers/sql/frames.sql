@@ -15,33 +15,49 @@ SELECT wanted.layer_id, ARRAY(
 FROM unnest(%(layers)s::bigint[], %(counts)s::int[]) AS wanted (layer_id, frames)
 
 -- name: start
-UPDATE layers_frame f
-SET state = 'running', live = true, grant_id = started.grant_id, attempts = attempts + 1,
-    done_by_hand = false, changed_at = statement_timestamp()
-FROM unnest(%(frames)s::bigint[], %(grants)s::bigint[]) AS started (id, grant_id)
-WHERE f.id = started.id
+-- From waiting to running turns no gate and no job's state, so only the counts follow.
+WITH started AS (
+    UPDATE layers_frame f
+    SET state = 'running', live = true, grant_id = started.grant_id, attempts = attempts + 1,
+        done_by_hand = false, changed_at = statement_timestamp()
+    FROM unnest(%(frames)s::bigint[], %(grants)s::bigint[]) AS started (id, grant_id)
+    WHERE f.id = started.id
+    RETURNING f.layer_id
+), layers AS (
+    UPDATE layers_layer layer SET waiting = waiting - total.frames, running = running + total.frames
+    FROM (SELECT layer_id, count(*) AS frames FROM started GROUP BY layer_id) total
+    WHERE layer.id = total.layer_id
+    RETURNING layer.id, layer.job_id, total.frames
+), demands AS (
+    UPDATE farm_sessions_demand demand SET waiting = greatest(waiting - layers.frames, 0)
+    FROM layers WHERE demand.id = layers.id
+)
+UPDATE layers_job job SET waiting = waiting - total.frames, running = running + total.frames
+FROM (SELECT job_id, sum(frames) AS frames FROM layers GROUP BY job_id) total
+WHERE job.id = total.job_id
 
 -- name: standings
 SELECT f.id, f.state, f.retries_used, f.memory_retries_used, job.max_retries, job.auto_eat,
        layer.peak_memory, layer.memory_optimizer, layer.name = %(driver)s,
-       (SELECT shunned_hosts <> '{}' FROM farm_sessions_demand WHERE id = layer.id)
+       demand.shunned_hosts <> '{}',
+       (SELECT true FROM layers_dependency WHERE on_job_id = job.id LIMIT 1) IS NOT NULL
 FROM layers_frame f
 JOIN layers_layer layer ON layer.id = f.layer_id
 JOIN layers_job job ON job.id = layer.job_id
+JOIN farm_sessions_demand demand ON demand.id = layer.id
 WHERE f.id = ANY(%(frames)s::bigint[])
 
 -- name: finish
-UPDATE layers_frame f
-SET state = verdict.state, live = false, retries_used = verdict.retries_used,
-    memory_retries_used = verdict.memory_retries_used, changed_at = statement_timestamp()
-FROM unnest(%(frames)s::bigint[], %(states)s::text[], %(retries)s::int[], %(memory_retries)s::int[])
-     AS verdict (id, state, retries_used, memory_retries_used)
-WHERE f.id = verdict.id
-
--- name: learn
--- What attempts taught about their layers: run times, a higher peak, a new size, or a back-off.
-WITH lesson AS (
-    SELECT * FROM json_to_recordset(%(rows)s) AS lesson (
+-- With what the attempts taught their layers: run times, a higher peak, a new size, or a back-off.
+WITH frames AS (
+    UPDATE layers_frame f
+    SET state = verdict.state, live = false, retries_used = verdict.retries_used,
+        memory_retries_used = verdict.memory_retries_used, changed_at = statement_timestamp()
+    FROM unnest(%(frames)s::bigint[], %(states)s::text[], %(retries)s::int[],
+                %(memory_retries)s::int[]) AS verdict (id, state, retries_used, memory_retries_used)
+    WHERE f.id = verdict.id
+), lesson AS (
+    SELECT * FROM json_to_recordset(%(lessons)s) AS lesson (
         id bigint, peak_memory bigint, optimized bigint, raised bigint, back_off float,
         timed int, seconds float, squares float, millicore_seconds float)
 ), layers AS (
@@ -62,19 +78,17 @@ FROM lesson
 WHERE demand.id = lesson.id
   AND (lesson.raised IS NOT NULL OR lesson.back_off IS NOT NULL OR lesson.optimized <> min_memory)
 
--- name: launch_frames
-SELECT id, frames, attempts FROM layers_frame WHERE id = ANY(%(frames)s::bigint[])
-
--- name: launch_layers
-SELECT layer.id, layer.name, layer.command::text, (job.env || layer.env)::text, layer.outputs,
+-- name: launches
+SELECT f.id, f.frames, f.attempts, layer.name, layer.command::text, (job.env || layer.env)::text, layer.outputs,
        layer.output_check, layer.log_rules::text, demand.timeout, demand.timeout_llu, job.workdir,
        job.fence, session.name, owner.username, owner.id, layer.progress_pattern
-FROM layers_layer layer
+FROM layers_frame f
+JOIN layers_layer layer ON layer.id = f.layer_id
 JOIN farm_sessions_demand demand ON demand.id = layer.id
 JOIN layers_job job ON job.id = layer.job_id
 JOIN farm_sessions_session session ON session.id = job.id
 JOIN farm_access_user owner ON owner.id = session.user_id
-WHERE layer.id = ANY(%(layers)s::bigint[])
+WHERE f.id = ANY(%(frames)s::bigint[])
 
 -- name: override
 -- By hand. A frame whose process still lives cannot wait, so it is running until its grant ends.

@@ -13,7 +13,7 @@ from sessions.agents.link import Link
 from sessions.agents.messages import Batch
 from sessions.agents.orders import prepare_orders
 from sessions.agents.reconciliation import diagnose_vanished, reconcile
-from sessions.bus import listener
+from sessions.bus import gathering_news, listener
 from sessions.models import Cause, Service
 from sessions.queries import int_array, keep_plans
 from sessions.services import beat
@@ -73,7 +73,8 @@ class Hub:
         self._wake.set()
 
     async def receive(self, link: Link, report: dict[str, Any], size: int) -> None:
-        batch = self._round.batches.setdefault(link, Batch())
+        if (batch := self._round.batches.get(link)) is None:
+            batch = self._round.batches[link] = Batch()
         batch.add(report)
         batch.size += size
         self._wake.set()
@@ -128,7 +129,7 @@ def _work(current: Round) -> None:
     keep_plans()
     heartbeats = {link: b.heartbeat for link, b in current.batches.items() if b.heartbeat}
     # A returning host must be heard and its strays reported together, or it could be booked first.
-    with transaction.atomic() if heartbeats else nullcontext():
+    with transaction.atomic() if heartbeats else nullcontext(), gathering_news():
         diagnose_vanished(current.batches)
         inbox.store_reports(current.batches)
         inbox.store_heartbeats(current.batches)

@@ -70,8 +70,10 @@ class Batch:
             )
 
     def _readable(self, report: dict[str, Any], key: str, read: Callable[[Any], T]) -> list[T]:
+        if key not in report:
+            return []
         items = []
-        for item in _list(report.get(key, [])):
+        for item in _list(report[key]):
             try:
                 items.append(read(item))
             except UNREADABLE as error:

@@ -9,6 +9,7 @@ from django.db import InterfaceError, OperationalError, connection
 
 from sessions.bus import CYCLE_CHANNEL
 from sessions.cycle import log, sql
+from sessions.cycle.pace import TICK, Pace
 from sessions.cycle.scheduler import Scheduler
 from sessions.models import Service
 from sessions.queries import keep_plans
@@ -16,7 +17,6 @@ from sessions.services import beat, forget_dead_services
 from sessions.usage_samples import sample_usage
 
 LEADER_LOCK = 0x4641524D
-TICK = 1.0
 SAMPLE_EVERY = 55.0  # Under a minute, so that no minute is skipped.
 FROZEN_AFTER = 10.0
 
@@ -59,18 +59,18 @@ def _lead(stopping: threading.Event) -> None:
     locked.execute(f"LISTEN {CYCLE_CHANNEL}")
     log.info("This scheduler leads")
     forget_dead_services()
-    keep_plans()
-    scheduler = Scheduler()
-    next_sweep = next_sample = 0.0
+    scheduler, pace, next_sample = Scheduler(), Pace(), 0.0
+    wakers: set[str] = set()
     # The lock lives as long as its backend, and Django would reconnect without it.
     while not stopping.is_set() and connection.connection is locked:
-        if sweep := time.monotonic() >= next_sweep:
-            next_sweep = time.monotonic() + TICK
+        turn, more = pace.turn(time.monotonic(), wakers, has_work=scheduler.has_work), False
+        if turn.beat:
             beat(Service.Kind.SCHEDULER)
-        more = scheduler.run_cycle(sweep=sweep)
+        if turn.cycle:
+            keep_plans()
+            more = scheduler.run_cycle(sweep=turn.sweep, only_reports=turn.only_reports)
         if time.monotonic() >= next_sample:
             next_sample = time.monotonic() + SAMPLE_EVERY
             sample_usage()
-        wait = 0 if more else max(0, next_sweep - time.monotonic())
-        if list(locked.notifies(timeout=wait, stop_after=1)) or more:
-            keep_plans()
+        wait = 0 if more else max(0, pace.next_tick - time.monotonic())
+        wakers = {each.payload for each in locked.notifies(timeout=wait, stop_after=1)}

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, transaction
 
+from sessions.bus import gathering_news
 from sessions.cycle import log, sql
 from sessions.cycle.batches import apply_carefully
 from sessions.cycle.bookings import by_session, pause_unbookable, write_bookings, write_revocations
@@ -25,36 +26,42 @@ VACUUM_AFTER_REPORTS = 10_000
 class Scheduler:
     def __init__(self) -> None:
         self._clocks = Clocks()
+        self.has_work = True  # Whether the last cycle saw anything waiting or running.
         self._careful = False
         self._reports_since_vacuum = 0
 
-    def run_cycle(self, *, sweep: bool = False) -> bool:
-        """Returns whether work is left over. A sweep also does what time alone can call for."""
+    def run_cycle(self, *, sweep: bool = False, only_reports: bool = False) -> bool:
+        """Returns whether work is left over.
+
+        A sweep also does what time alone can call for. With `only_reports`, nothing but the inbox
+        has changed, so the cycle only applies it and refills the room.
+        """
         try:
-            return self._attempt(sweep, careful=False)
+            return self._attempt(sweep, only_reports, careful=False)
         except (OperationalError, InterfaceError):
             raise
         except Exception:
             log.warning("The cycle failed; repeating it piece by piece", exc_info=True)
-            return self._attempt(sweep, careful=True)
+            return self._attempt(sweep, only_reports, careful=True)
 
-    def _attempt(self, sweep: bool, *, careful: bool) -> bool:
+    def _attempt(self, sweep: bool, only_reports: bool, *, careful: bool) -> bool:
         self._careful = careful
-        with transaction.atomic():
+        with transaction.atomic(), gathering_news():
             if sweep:
                 [(now,)] = sql.now()
                 sweep_hosts(now)
                 self._apply(list(registry.values()), partial(_sweep, now), _skip_provider)
             reports = take_reports()
             self._apply(reports, apply_reports, set_report_aside)
-            self._apply(list(registry.values()), _catch_up, _skip_provider)
+            if not only_reports:
+                self._apply(list(registry.values()), _catch_up, _skip_provider)
             snapshot = take_snapshot(lock=True)
-            planned = plan(snapshot, self._clocks)
+            planned = plan(snapshot, self._clocks, only_refill=only_reports)
             self._apply(by_session(planned.bookings), write_bookings, pause_unbookable)
             if planned.claims:
                 candidates = preemption_candidates(planned.claims)
                 write_revocations(choose_victims(snapshot, planned, candidates))
-        self._clocks = planned.clocks
+        self._clocks, self.has_work = planned.clocks, bool(snapshot.demands)
         self._reports_since_vacuum += len(reports)
         if self._reports_since_vacuum > VACUUM_AFTER_REPORTS:
             self._reports_since_vacuum = 0

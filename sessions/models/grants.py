@@ -93,11 +93,8 @@ class Grant(Capacity):
                 fields=["ended_at"], name="grant_preempted", condition=Q(cause="preempted")
             ),
             models.Index(fields=["ended_at"], name="grant_faulty", condition=FAULTY),
-            models.Index(
-                fields=["host"],
-                name="grant_pending",
-                condition=LIVE & (~Q(state="existing") | Q(process="submitted")),
-            ),
+            # Those being removed. Naming `state` would make each acknowledgement write every index.
+            models.Index(fields=["host"], name="grant_removing", condition=LIVE & ~Q(cause="")),
         ]
 
     def __str__(self) -> str:

@@ -20,7 +20,8 @@ MAX_BOOKINGS = 2000
 HELD_PART = 0.25
 
 
-def plan(snapshot: Snapshot, clocks: Clocks) -> Plan:
+def plan(snapshot: Snapshot, clocks: Clocks, *, only_refill: bool = False) -> Plan:
+    """With `only_refill` it stops once no core is free, and starts no clock and no claim."""
     demands = due_demands(snapshot)
     if not demands:
         return Plan([], Clocks(claimed_at=clocks.claimed_at), [])
@@ -28,11 +29,11 @@ def plan(snapshot: Snapshot, clocks: Clocks) -> Plan:
     placement.fill_containers()
     placement.keep_whole_hosts()
     placement.fill_held_hosts(clocks.holds)
-    placement.fill_hosts()
+    placement.fill_hosts(only_refill)
     more = placement.is_full()
     starvation, claimed_at = clocks.starvation, clocks.claimed_at
     claims: list[Claim] = []
-    if not more:
+    if not (more or only_refill):
         starvation, claimed_at, claims = watch_starvation(
             snapshot, clocks, placement.rooms, placement.bookings
         )
@@ -94,9 +95,13 @@ class Placement:
                 self.kept[host.id] = demand.id
                 self.left[demand.id] = 0
 
-    def fill_hosts(self) -> None:
+    def fill_hosts(self, only_refill: bool = False) -> None:
+        def is_done() -> bool:
+            return self.is_full() or (only_refill and not self.rooms.has_free_cores())
+
         demands = (demand for demand in self.demands if not self.accounts.is_contained(demand))
-        take_turns(self.accounts, demands, self._serve, owed=self.owed, stop=self.is_full)
+        if not is_done():
+            take_turns(self.accounts, demands, self._serve, owed=self.owed, stop=is_done)
 
     def _is_admitted(self, demand: DemandView) -> bool:
         return bool(self.left.get(demand.id)) and not (

@@ -127,6 +127,9 @@ class Rooms:
             group.by_host[host_id] = Room(host, group)
         return group.by_host[host_id]
 
+    def has_free_cores(self) -> bool:
+        return any(group.rooms for group in self.groups if not group.sample.closed)
+
     def suitable(self, shape: Shape) -> list[Group]:
         """The open groups that could run the shape, smallest hosts first."""
         groups = self._suitable.get(shape)

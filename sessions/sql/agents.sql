@@ -12,7 +12,7 @@ WITH known AS (
     INSERT INTO farm_sessions_report (grant_id, session_id, kind, result, received_at)
     SELECT id, session_id, kind, result, statement_timestamp() FROM known ORDER BY place
 )
-SELECT uuid::text, pg_notify('farm_cycle', '') FROM known
+SELECT uuid::text, pg_notify('farm_cycle', 'reports') FROM known
 
 -- name: store_logs
 -- A chunk sent again may have grown since.
@@ -81,7 +81,7 @@ SELECT g.state, g.process, g.id, g.uuid::text, demand.kind, g.session_id, g.dema
        g.host_id, g.millicores, g.memory, g.gpus
 FROM farm_sessions_grant g JOIN farm_sessions_demand demand ON demand.id = g.demand_id
 WHERE g.host_id = ANY(%(hosts)s::bigint[]) AND g.ended_at IS NULL
-  AND (NOT g.state = 'existing' OR g.process = 'submitted')
+  AND (g.state <> 'existing' OR g.process = 'submitted')
   AND (SELECT id FROM farm_sessions_report WHERE grant_id = g.id AND kind = 'ended' LIMIT 1) IS NULL
 ORDER BY g.id
 

@@ -10,5 +10,5 @@ WHERE session.status = 'running'
 SELECT request.demand_id, request.session_id
 FROM farm_sessions_grant g
 JOIN farm_sessions_driverrequest request ON request.demand_id = g.demand_id
-WHERE g.ended_at IS NULL AND NOT g.state = 'existing' AND g.state = 'removing'
+WHERE g.ended_at IS NULL AND g.cause <> ''
   AND request.state = 'granted'

@@ -19,7 +19,8 @@ WITH started AS (
         uuid uuid, session_id bigint, demand_id bigint, unit bigint, host_id bigint,
         parent_id bigint, adopted_from_id bigint, millicores int, memory bigint, gpus int,
         gpu_memory bigint, process text)
-    RETURNING id, uuid, session_id, demand_id, unit, host_id, millicores, memory, gpus
+    RETURNING id, uuid, session_id, demand_id, unit, host_id, parent_id,
+              millicores, memory, gpus, gpu_memory
 ), seats AS (
     INSERT INTO farm_sessions_hold (grant_id, limit_id, host_id)
     SELECT started.id, link.limit_id, started.host_id
@@ -32,6 +33,14 @@ WITH started AS (
           FROM started GROUP BY demand_id) total
     WHERE demand.id = total.demand_id
     RETURNING demand.id, demand.kind
+), hosts AS (
+    UPDATE farm_sessions_host host
+    SET used_millicores = used_millicores + total.millicores, used_memory = used_memory + total.memory,
+        used_gpus = used_gpus + total.gpus, used_gpu_memory = used_gpu_memory + total.gpu_memory
+    FROM (SELECT host_id, sum(millicores) AS millicores, sum(memory)::bigint AS memory,
+                 sum(gpus) AS gpus, sum(gpu_memory)::bigint AS gpu_memory
+          FROM started WHERE parent_id IS NULL GROUP BY host_id) total
+    WHERE host.id = total.host_id
 )
 SELECT started.id, uuid::text, kind, session_id, demand_id, unit, host_id, millicores, memory, gpus
 FROM started JOIN demands ON demands.id = started.demand_id
@@ -75,20 +84,21 @@ WITH ended AS (
           FROM ended GROUP BY demand_id) total
     WHERE demand.id = total.demand_id
     RETURNING demand.id, demand.kind
+), hosts AS (
+    UPDATE farm_sessions_host host
+    SET used_millicores = used_millicores - total.millicores, used_memory = used_memory - total.memory,
+        used_gpus = used_gpus - total.gpus, used_gpu_memory = used_gpu_memory - total.gpu_memory
+    FROM (SELECT host_id, sum(millicores) AS millicores, sum(memory)::bigint AS memory,
+                 sum(gpus) AS gpus, sum(gpu_memory)::bigint AS gpu_memory
+          FROM ended WHERE parent_id IS NULL GROUP BY host_id) total
+    WHERE host.id = total.host_id
 )
 SELECT ended.id, kind, session_id, demand_id, unit, host_id, memory, cause, peak_memory, back_off,
        seconds, millicores, parent_id, gpus, gpu_memory
 FROM ended JOIN demands ON demands.id = ended.demand_id
 
--- name: use_hosts
-UPDATE farm_sessions_host host
-SET used_millicores = used_millicores + change.millicores, used_memory = used_memory + change.memory,
-    used_gpus = used_gpus + change.gpus, used_gpu_memory = used_gpu_memory + change.gpu_memory
-FROM json_to_recordset(%(rows)s) AS change (
-    id bigint, millicores int, memory bigint, gpus int, gpu_memory bigint)
-WHERE host.id = change.id
-
 -- name: use_parents
+-- Apart from `end`, since one statement cannot both end a parent and change its use.
 UPDATE farm_sessions_grant parent
 SET used_millicores = used_millicores + change.millicores, used_memory = used_memory + change.memory,
     used_gpus = used_gpus + change.gpus, used_gpu_memory = used_gpu_memory + change.gpu_memory
@@ -97,6 +107,7 @@ FROM json_to_recordset(%(rows)s) AS change (
 WHERE parent.id = change.id
 
 -- name: acknowledge
+-- No index mentions these columns, so the update can stay on its page.
 UPDATE farm_sessions_grant g
 SET state = CASE WHEN g.state = 'adding' THEN 'existing' ELSE g.state END,
     process = CASE WHEN news.running THEN 'running' ELSE g.process END,

@@ -12,15 +12,12 @@ FOR NO KEY UPDATE SKIP LOCKED;
 WITH demand AS MATERIALIZED (
     SELECT id, session_id, waiting, xmin AS writer, ctid AS place
     FROM farm_sessions_demand WHERE waiting > 0 OR granted > 0
-), session AS MATERIALIZED (
-    SELECT id, status, paused, inside_id, xmin AS writer, ctid AS place
-    FROM farm_sessions_session WHERE id = ANY (ARRAY(SELECT session_id FROM demand))
 ), work AS MATERIALIZED (
-    SELECT %(with_hosts)s OR EXISTS (
-        SELECT FROM session
-        WHERE (NOT %(lock)s OR (status = 'running' AND NOT paused))
-          AND id IN (SELECT session_id FROM demand WHERE waiting > 0)
-    ) AS waits
+    SELECT %(with_hosts)s OR (
+        SELECT true FROM demand WHERE waiting > 0 AND (NOT %(lock)s OR (
+            SELECT status = 'running' AND NOT paused FROM farm_sessions_session
+            WHERE id = demand.session_id))
+        LIMIT 1) IS NOT NULL AS waits
 )
 SELECT
     extract(epoch FROM statement_timestamp())::float8,
@@ -29,7 +26,8 @@ SELECT
     ), '/', writer, place), ' ') FROM demand),
     (SELECT string_agg(concat(id, '/', CASE WHEN inside_id IS NOT NULL THEN (
         SELECT 'over' FROM farm_sessions_session WHERE id = session.inside_id AND status <> 'running'
-    ) END, '/', writer, place), ' ') FROM session),
+    ) END, '/', xmin, ctid), ' ')
+     FROM farm_sessions_session session WHERE id = ANY (ARRAY(SELECT session_id FROM demand))),
     CASE WHEN waits THEN (
         SELECT string_agg(concat(host.id, '/', CASE
             WHEN presence.connection IS NULL OR presence.seen_at
@@ -55,7 +53,7 @@ SELECT
         SELECT json_agg(json_build_array(
             session_id, host_id, millicores, memory, gpus, gpu_memory, cause = 'preempted'
         ))::text FROM farm_sessions_grant
-        WHERE ended_at IS NULL AND state <> 'existing' AND state = 'removing' AND parent_id IS NULL
+        WHERE ended_at IS NULL AND cause <> '' AND parent_id IS NULL
     ) END
 FROM work;
 

@@ -123,7 +123,7 @@ def test_a_cycle_costs_the_same_statements_for_few_frames_as_for_many():
         run_to_end()
         return len(captured)
 
-    assert statements(1, 2) == statements(5, 60) <= 27
+    assert statements(1, 2) == statements(5, 60) <= 20
 
 
 def test_the_database_refuses_a_second_live_grant_for_a_frame():

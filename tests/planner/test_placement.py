@@ -158,3 +158,17 @@ def test_random_farms_are_never_overbooked_and_explanations_agree(seed):
         alone = farm(hosts, [each], sessions, snapshot.pools.values(), limits)
         has_room = "There is room" in explain(alone, each.id).summary
         assert has_room == bool(plan(alone, Clocks()).bookings)
+
+
+def test_a_refill_books_what_a_full_plan_would_and_respects_a_held_host():
+    def both(now, running, clocks):
+        demands = [demand(1, 99, running=running), demand(2, cores=8)]
+        snapshot = farm([host(1, used=running)], demands, [SessionView(2, 2)], now=now)
+        refill = plan(snapshot, clocks, only_refill=True)
+        assert refill.bookings == plan(snapshot, clocks).bookings
+        return refill, plan(snapshot, clocks)
+
+    _, early = both(0, 7, Clocks())
+    held, _ = both(60, 7, early.clocks)
+    emptied, _ = both(70, 0, held.clocks)
+    assert (held.bookings, count(emptied.bookings, "demand_id")) == ([], {2: 1})

@@ -28,7 +28,7 @@ def booked():
 
 def test_every_change_is_seen_and_unchanged_rows_are_not_read(waiting, django_assert_num_queries):
     assert booked() == 4
-    with django_assert_num_queries(3):  # The locks, the outline and the reservations.
+    with django_assert_num_queries(2):  # The locks, the outline and the reservations.
         assert booked() == 4
     for cores in (3, 2):
         Host.objects.update(millicores=cores * 1000)
@@ -66,9 +66,9 @@ def test_holds_removals_and_candidates(waiting):
     grants = [
         Grant.objects.create(
             uuid=uuid.uuid4(), session=waiting.session, demand=waiting, unit=unit, host=host,
-            state=state, granted_at=timezone.now(), millicores=1000, memory=5,
+            state=state, cause=cause, granted_at=timezone.now(), millicores=1000, memory=5,
         )
-        for unit, state in enumerate(["existing", "removing"])
+        for unit, state, cause in [(0, "existing", ""), (1, "removing", "killed")]
     ]  # fmt: skip
     Hold.objects.bulk_create(Hold(grant=grant, limit=limit, host=host) for grant in grants)
     snapshot = take_snapshot(lock=True)
