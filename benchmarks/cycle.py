@@ -99,7 +99,7 @@ def main() -> None:
         use_database(Path(folder))
         from farmsite.runtime.postgres import Cluster
         from farmsite.runtime.processes import collect_garbage_rarely
-        from sessions.audit_ledger import differences
+        from sessions.check import differences
 
         with Cluster(Path(folder)).running():
             studio = Studio()

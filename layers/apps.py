@@ -8,6 +8,6 @@ class LayersConfig(AppConfig):
     verbose_name = "Jobs"
 
     def ready(self) -> None:
-        from layers.provider import LayerProvider
+        from layers.dispatch.provider import LayerProvider
 
         register(LayerProvider())

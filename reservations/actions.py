@@ -15,7 +15,7 @@ from sessions.actions.pools import DEFAULT_POOL
 from sessions.ledger import lock_sessions
 from sessions.models import Host, Pool
 from sessions.planner.wording import cores
-from sessions.units import format_size
+from sessions.values.units import format_size
 
 __all__ = [
     "cancel_reservation",

@@ -17,9 +17,8 @@ from sessions.access.admin_tools import (
     optional_text,
 )
 from sessions.access.models import User
-from sessions.admin.units import cores_text
-from sessions.fields import SizeField, StrictSerializer
-from sessions.units import format_size
+from sessions.values.fields import SizeField, StrictSerializer
+from sessions.values.units import format_cores, format_size
 
 
 @admin.register(Reservation)
@@ -52,7 +51,7 @@ class ReservationAdmin(ReadOnlyAdmin):
         if reservation.demand.whole_host and reservation.grant is None:
             return "a whole host"
         size = reservation.size
-        return f"{cores_text(size.millicores)} cores, {format_size(size.memory)}"
+        return f"{format_cores(size.millicores)} cores, {format_size(size.memory)}"
 
     def slices(self, reservation: Reservation) -> str:
         counts = reservation.slices

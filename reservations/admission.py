@@ -17,7 +17,7 @@ from sessions.models import Grant, Host
 from sessions.planner import Snapshot, explain
 from sessions.planner.accounts import Accounts
 from sessions.snapshot import take_snapshot
-from sessions.units import format_duration, format_size
+from sessions.values.units import format_duration, format_size
 
 UNASSIGNED = (Reservation.State.RECEIVED, Reservation.State.WAITING)
 PREEMPTABLE = Q(session__no_preempt=False, session__pool__preemptable=True)

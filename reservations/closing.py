@@ -11,7 +11,7 @@ from sessions import ledger
 from sessions.drivers.transitions import close_sessions
 from sessions.events import record_event
 from sessions.models import Cause, Grant, Session
-from sessions.units import format_duration
+from sessions.values.units import format_duration
 
 
 def wind_down(ids: Sequence[int], now: datetime) -> None:

@@ -9,7 +9,7 @@ import typer
 
 from farmsite.cli.errors import CliError
 from farmsite.cli.server import PANEL, django_ready
-from sessions.units import format_size
+from sessions.values.units import format_size
 
 app = typer.Typer()
 

@@ -24,7 +24,7 @@ from farmsite.cli.hosts import host_note, host_state
 from farmsite.cli.terminal import note, print_json, print_table, printable, say
 from farmsite.cli.waiting import done_and_total
 from farmsite.client import Client, Resource
-from sessions.units import format_duration, format_size
+from sessions.values.units import format_duration, format_size
 
 Columns = Mapping[str, Callable[[Resource], object]]
 LimitOption = Annotated[

@@ -10,7 +10,7 @@ from farmsite.cli.errors import CliError
 from farmsite.cli.terminal import note, print_json, print_table, say
 from farmsite.cli.wrangling import ReasonOption
 from farmsite.client import Client, Resource
-from sessions.units import format_size
+from sessions.values.units import format_size
 
 LIVE = ["received", "waiting", "assigned"]
 # Long enough for the scheduler to assign it or say why not.

@@ -12,7 +12,7 @@ import typer
 
 from farmsite.cli.errors import CliError
 from farmsite.runtime import StartError
-from sessions.units import parse_duration
+from sessions.values.units import parse_duration
 
 if TYPE_CHECKING:
     from sessions.access.models import User
@@ -184,7 +184,7 @@ def _time_after(duration: str) -> datetime:
 def check() -> None:
     """Recompute every counter and invariant of the ledger; exit 1 on any difference."""
     with django_ready(migrated=False):
-        from sessions.audit_ledger import differences
+        from sessions.check import differences
 
         found = differences()
     print("\n".join(found) or "The ledger is consistent.")

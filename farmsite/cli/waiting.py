@@ -13,7 +13,7 @@ from farmsite.cli.connection import JobArgument, JsonOption, connect, find_job
 from farmsite.cli.errors import CliError
 from farmsite.cli.terminal import note, plural, print_json
 from farmsite.client import Client, FarmError, Resource
-from sessions.units import parse_duration
+from sessions.values.units import parse_duration
 
 DEAD_FRAMES_SHOWN = 10
 VANISHED_SHOWN = 10

@@ -10,7 +10,7 @@ from rest_framework.serializers import Serializer
 
 from sessions.access.actors import Actor
 from sessions.api.base import ReasonSerializer
-from sessions.fields import NameField
+from sessions.values.fields import NameField
 
 Fields = dict[str, Any]  # Of a protobuf message; a nested message is a nested dict.
 Method = Callable[[Any, "Caller"], Fields | None]

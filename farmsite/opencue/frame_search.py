@@ -14,7 +14,7 @@ from rest_framework.exceptions import ValidationError
 from farmsite.opencue.calls import Fields
 from farmsite.opencue.lookups import pks, split_frame_name
 from farmsite.opencue.units import GB, HOUR, KB, LARGEST_INT32, epoch
-from layers.cue import Kind, frame_name
+from layers.dispatch.cue import Kind, frame_name
 from layers.models import Frame, FrameState, Layer
 from layers.selection import among, frames_in_range
 from sessions.models import Presence

@@ -9,7 +9,7 @@ from django.db.models import Model, Q, QuerySet
 from rest_framework.exceptions import NotFound, ValidationError
 
 from farmsite.opencue.calls import NameTaken
-from layers.cue import Kind
+from layers.dispatch.cue import Kind
 from layers.models import Frame, Job, Layer
 from sessions.access.errors import Conflict
 

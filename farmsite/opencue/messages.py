@@ -9,11 +9,11 @@ from opencue_proto import job_pb2
 from farmsite.opencue.calls import Fields
 from farmsite.opencue.lookups import UNFINISHED
 from farmsite.opencue.units import KB, MINUTE, epoch
-from layers.cue import Kind
+from layers.dispatch.cue import Kind
 from layers.jobfile.tokens import unquote
 from layers.models import Job, Layer, Note
 from layers.models.jobs import FrameCounts
-from sessions.fields import MAX_CORES
+from sessions.values.fields import MAX_CORES
 
 FACILITY = "local"
 CLAIMED_USER = "opencue_user"  # In a job's metadata.

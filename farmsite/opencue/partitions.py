@@ -8,7 +8,7 @@ from farmsite.opencue.calls import Caller, Fields, checked
 from farmsite.opencue.units import KB, MILLICORES_PER_UNIT, size_from_kb
 from layers.actions.partitions import add_partition
 from layers.api.partitions import PartitionRequestSerializer
-from layers.cue import Kind
+from layers.dispatch.cue import Kind
 from layers.models import Job, Layer
 from reservations.models import Reservation
 

@@ -12,9 +12,9 @@ from rest_framework.exceptions import ValidationError
 from farmsite.opencue.calls import Fields, Unserved
 from farmsite.opencue.lookups import split_frame_name
 from farmsite.opencue.messages import CLAIMED_USER
-from layers.cue import MARK
+from layers.dispatch.cue import MARK
 from layers.jobfile.tokens import quote
-from sessions.json_size import MAX_VALUES
+from sessions.values.json_size import MAX_VALUES
 
 NAME = re.compile(r"[\w.-]{3,}")
 # These reach commands through #JOB#, so they hold nothing that a shell would act on.

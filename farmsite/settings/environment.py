@@ -10,7 +10,7 @@ from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
 from farmsite import home
-from sessions.units import parse_duration, parse_size
+from sessions.values.units import parse_duration, parse_size
 
 SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 

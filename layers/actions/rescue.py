@@ -5,9 +5,9 @@ from rest_framework.exceptions import NotFound
 
 from layers.actions.commands import queue_command
 from layers.actions.settings import update_layer
+from layers.dispatch.suspicions import avoid_host
 from layers.guards import lock_layer
 from layers.models import Command, Frame, FrameState
-from layers.suspicions import avoid_host
 from sessions.access.actors import Actor
 from sessions.access.errors import Conflict
 from sessions.models import Cause, Host

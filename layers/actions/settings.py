@@ -10,7 +10,7 @@ from layers.guards import lock_job, lock_layer
 from layers.jobfile.serializers import MAX_LIST_LENGTH, check_layer_settings
 from layers.models import Job, Layer
 from layers.selection import chunks_of
-from layers.settings import assign, find_limits, read, resolve_job_settings
+from layers.stored_settings import assign, find_limits, read, resolve_job_settings
 from sessions.access.actors import Actor
 from sessions.bus import notify
 from sessions.models import Demand, Hold, Limit

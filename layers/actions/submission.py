@@ -11,13 +11,13 @@ from rest_framework.exceptions import ValidationError
 from layers.actions.dependencies import lock_job_to_link
 from layers.dependencies.links import Resolver, link, outside_jobs
 from layers.dependencies.loops import refuse_loops
+from layers.dispatch.provider import LayerProvider
 from layers.jobfile import DRIVER
 from layers.jobfile.ranges import MAX_FRAMES, TOO_MANY_FRAMES, format_range, parse_range
 from layers.jobfile.serializers import MAX_LAYERS
 from layers.models import Dependency, Frame, Job, Layer
 from layers.progress import Progress
-from layers.provider import LayerProvider
-from layers.settings import assign, find_limits, resolve_job_settings
+from layers.stored_settings import assign, find_limits, resolve_job_settings
 from sessions.access.actors import Actor
 from sessions.access.errors import Conflict
 from sessions.bus import notify

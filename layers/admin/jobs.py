@@ -17,7 +17,7 @@ from sessions.access.admin_tools import (
     bulk_action,
     optional_text,
 )
-from sessions.admin.units import cores_text
+from sessions.values.units import format_cores
 
 
 class JobForm(SettingsForm):
@@ -39,7 +39,7 @@ class JobForm(SettingsForm):
             "name": session.name,
             "pool": session.pool.name,
             "priority": session.priority,
-            "max_cores": cores_text(session.max_millicores),
+            "max_cores": format_cores(session.max_millicores),
             "deadline": session.deadline and session.deadline.isoformat(),
         }
 

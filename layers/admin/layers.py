@@ -11,8 +11,7 @@ from layers.admin.operations import depend_action, layer_commands
 from layers.jobfile.serializers import LayerSettingsSerializer
 from layers.models import Layer
 from sessions.access.admin_tools import SettingsAdmin, SettingsForm, WordsField, optional_text
-from sessions.admin.units import cores_text
-from sessions.units import format_duration, format_size
+from sessions.values.units import format_cores, format_duration, format_size
 
 
 class LayerForm(SettingsForm):
@@ -38,8 +37,8 @@ class LayerForm(SettingsForm):
         demand = row.demand
         plain = ("threadable", "min_gpus", "max_gpus", "tags", "dispatch_order")
         return {name: getattr(demand, name) for name in plain} | {
-            "min_cores": cores_text(demand.min_millicores),
-            "max_cores": cores_text(demand.max_millicores),
+            "min_cores": format_cores(demand.min_millicores),
+            "max_cores": format_cores(demand.max_millicores),
             "min_memory": format_size(demand.min_memory),
             "min_gpu_memory": format_size(demand.min_gpu_memory),
             "memory_optimizer": row.memory_optimizer,

@@ -13,7 +13,7 @@ from layers import actions
 from layers.models import Command, FrameState
 from sessions.api.base import FarmViewSet, ReasonSerializer, SerializerClass
 from sessions.api.filters import AnyOfFilter, IdFilter
-from sessions.fields import BoundedListField, StrictSerializer
+from sessions.values.fields import BoundedListField, StrictSerializer
 
 
 class CommandSerializer(serializers.ModelSerializer):

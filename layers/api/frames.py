@@ -12,8 +12,8 @@ from rest_framework.response import Response
 
 from layers.api.depends import DependingViewSet
 from layers.api.thumbnails import THUMBNAIL_RESPONSE, ThumbnailQuerySerializer, thumbnail_response
+from layers.insight.pictures import thumbnails_of
 from layers.models import Edge, Frame, FrameState, Layer
-from layers.pictures import thumbnails_of
 from layers.selection import frames_in_range
 from sessions.api.filters import AnyOfFilter, DurationFilter, IdFilter, SizeFilter, TimeFilter
 from sessions.api.grants import (

@@ -15,13 +15,13 @@ from layers.api.submission import JOB_FILE_PARSERS, JobPreviewSerializer, idempo
 from layers.api.urgency import BoostSerializer, EstimateSerializer
 from layers.api.work import CountsSerializer, WorkViewSet
 from layers.estimates import estimate_jobs
+from layers.insight.why import why_job
 from layers.jobfile.serializers import JobFileSerializer, JobSettingsSerializer, LayerSerializer
 from layers.models import Job, Layer
-from layers.why import why_job
 from sessions.api.base import ReasonSerializer
 from sessions.api.filters import AnyOfFilter, FlagFilter, SearchFilter
 from sessions.api.why import WhySerializer
-from sessions.fields import CoresField
+from sessions.values.fields import CoresField
 
 
 class JobSerializer(serializers.ModelSerializer):

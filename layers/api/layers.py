@@ -11,15 +11,15 @@ from rest_framework.response import Response
 from layers import actions
 from layers.api.commands import ReorderSerializer, StaggerSerializer, command_route
 from layers.api.work import CountsSerializer, Verb, WorkViewSet
+from layers.insight.why import why_layer
 from layers.jobfile.serializers import LayerSettingsSerializer
 from layers.models import Layer
-from layers.why import why_layer
 from sessions.api.base import ReasonSerializer, SerializerClass
 from sessions.api.filters import IdFilter, SearchFilter
 from sessions.api.limits import LimitSerializer
 from sessions.api.why import WhySerializer
-from sessions.fields import CoresField, NameField, PathField
 from sessions.models import Limit
+from sessions.values.fields import CoresField, NameField, PathField
 
 
 class LayerSummarySerializer(serializers.ModelSerializer):

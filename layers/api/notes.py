@@ -1,6 +1,6 @@
 from rest_framework import serializers
 
-from sessions.fields import StrictSerializer
+from sessions.values.fields import StrictSerializer
 
 LONGEST_NOTE = 2000
 

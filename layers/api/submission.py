@@ -10,7 +10,7 @@ from rest_framework.request import Request
 
 from layers.jobfile.document import DocumentError, load_document
 from layers.jobfile.tokens import expand_command
-from sessions.fields import MAX_NAME_LENGTH
+from sessions.values.fields import MAX_NAME_LENGTH
 
 PREVIEWED_COMMANDS = 3
 

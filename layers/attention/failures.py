@@ -8,9 +8,9 @@ from hashlib import sha256
 from math import ceil
 
 from layers.attention.concerns import MOST_OF_A_KIND, Concern, Failure, Readings, Severity
+from layers.dispatch.verdicts import MEMORY_GROWTH, MEMORY_HEADROOM
 from layers.models import Frame, Job, Layer
 from layers.queries import attention_sql
-from layers.verdicts import MEMORY_GROWTH, MEMORY_HEADROOM
 from sessions.models import Cause, Grant, Host
 from sessions.planner.fit import mismatch
 from sessions.planner.views import HostView, Shape, Size, tag_clauses

@@ -18,7 +18,7 @@ from sessions.actions.losses import give_up_host
 from sessions.bus import notify
 from sessions.models import Grant
 from sessions.planner.wording import count_of
-from sessions.units import format_size
+from sessions.values.units import format_size
 
 Fix = Callable[[Concern, Actor, str], str]
 Verb = Command.Verb

@@ -10,8 +10,8 @@ from django.db.models import Count, Q
 
 from layers.attention.concerns import MOST_OF_A_KIND, RECENT, Concern, Readings, Severity
 from layers.attention.failures import signature
+from layers.dispatch.suspicions import FRAMES_TO_AVOID
 from layers.queries import attention_sql
-from layers.suspicions import FRAMES_TO_AVOID
 from sessions.actions.losses import silent
 from sessions.models import Grant, Host
 from sessions.planner.wording import count_of

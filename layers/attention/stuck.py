@@ -7,7 +7,7 @@ from layers.jobfile import DRIVER
 from layers.models import Frame
 from layers.queries import attention_sql
 from sessions.models import Grant
-from sessions.units import format_duration
+from sessions.values.units import format_duration
 
 SLOW_FACTOR = 3
 SLOW_AT_LEAST = 300

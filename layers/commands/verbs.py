@@ -15,12 +15,12 @@ from layers.commands.targets import (
     selected_frames,
 )
 from layers.dependencies.links import unlink
+from layers.dispatch.suspicions import forget_suspicions
 from layers.guards import changeable_job
 from layers.models import Command, Frame, Job
 from layers.progress import Progress
 from layers.queries import frames_sql
 from layers.selection import among
-from layers.suspicions import forget_suspicions
 from sessions.access.actors import Actor
 from sessions.access.errors import Conflict
 from sessions.ledger import stop_grants

@@ -10,7 +10,7 @@ from layers.dependencies.edges import frame_by_frame, previous_frame
 from layers.models import Dependency, Edge, Frame, Job, Layer
 from layers.progress import Progress
 from layers.selection import chunks_of, frames_in_range
-from layers.settings import suggestion
+from layers.stored_settings import suggestion
 from sessions.queries import copy_rows
 
 Entry = Mapping[str, Any]

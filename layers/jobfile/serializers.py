@@ -21,7 +21,8 @@ from layers.jobfile.fields import (
     range_text,
 )
 from layers.jobfile.tokens import tokens_in
-from sessions.fields import (
+from sessions.protocol import LogRule
+from sessions.values.fields import (
     MAX_NAME_LENGTH,
     CommandField,
     CoresField,
@@ -34,8 +35,7 @@ from sessions.fields import (
     StrictSerializer,
     TagsField,
 )
-from sessions.protocol import LogRule
-from sessions.units import MEBIBYTE
+from sessions.values.units import MEBIBYTE
 
 MAX_LAYERS = 2000
 MAX_LIST_LENGTH = 100

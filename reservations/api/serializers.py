@@ -5,7 +5,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from reservations.models import Reservation
-from sessions.fields import (
+from sessions.values.fields import (
     CoresField,
     DurationField,
     NameField,
@@ -13,7 +13,7 @@ from sessions.fields import (
     StrictSerializer,
     TagsField,
 )
-from sessions.units import MEBIBYTE
+from sessions.values.units import MEBIBYTE
 
 
 def _at_least_a_megabyte(size: int) -> None:

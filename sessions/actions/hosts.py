@@ -10,7 +10,7 @@ from sessions.access.actors import Actor
 from sessions.actions.rows import assign, lock_row
 from sessions.bus import notify
 from sessions.models import Host
-from sessions.working_hours import is_working_time
+from sessions.values.working_hours import is_working_time
 
 
 @transaction.atomic

@@ -13,11 +13,10 @@ from sessions.access.admin_tools import (
     bulk_action,
     optional_text,
 )
-from sessions.admin.units import cores_text
 from sessions.api.hosts import HostSettingsSerializer
 from sessions.models import Host
-from sessions.units import format_size
-from sessions.working_hours import EXAMPLE
+from sessions.values.units import format_cores, format_size
+from sessions.values.working_hours import EXAMPLE
 
 
 class HostForm(SettingsForm):
@@ -66,7 +65,7 @@ class HostAdmin(SettingsAdmin):
         return f"{reverse('dashboard:hosts')}?{urlencode({'q': host.name})}"
 
     def cores_booked(self, host: Host) -> str:
-        return f"{cores_text(host.used_millicores)} of {cores_text(host.millicores)}"
+        return f"{format_cores(host.used_millicores)} of {format_cores(host.millicores)}"
 
     def memory_booked(self, host: Host) -> str:
         return f"{format_size(host.used_memory)} of {format_size(host.memory)}"

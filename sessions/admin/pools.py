@@ -8,10 +8,10 @@ from django.http import HttpRequest
 
 from sessions import actions
 from sessions.access.admin_tools import SettingsAdmin, SettingsForm, bulk_action, optional_text
-from sessions.admin.units import cores_text
 from sessions.api.limits import LimitSettingsSerializer
 from sessions.api.pools import PoolSettingsSerializer
 from sessions.models import Limit, Pool
+from sessions.values.units import format_cores
 
 
 class NamedAdmin(SettingsAdmin):
@@ -36,8 +36,8 @@ class PoolForm(SettingsForm):
     def current(self, row: Pool) -> dict[str, Any]:
         plain = ("name", "weight", "priority", "mode", "preemptable", "allows_reservations")
         return {name: getattr(row, name) for name in plain} | {
-            "min_cores": cores_text(row.min_millicores),
-            "max_cores": cores_text(row.max_millicores),
+            "min_cores": format_cores(row.min_millicores),
+            "max_cores": format_cores(row.max_millicores),
         }
 
     def apply(self, changes: dict[str, Any], **who_and_why: Any) -> None:
@@ -55,10 +55,10 @@ class PoolAdmin(NamedAdmin):
     actions = [bulk_action("delete", "Delete pools", actions.delete_pool)]
 
     def min_cores(self, pool: Pool) -> str:
-        return cores_text(pool.min_millicores)
+        return format_cores(pool.min_millicores)
 
     def max_cores(self, pool: Pool) -> str:
-        return cores_text(pool.max_millicores)
+        return format_cores(pool.max_millicores)
 
 
 class LimitForm(SettingsForm):

@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 from sessions.access.models import Token, User
 from sessions.access.tokens import create_own_token, revoke_token
 from sessions.api.base import FarmViewSet
-from sessions.fields import NameField, StrictSerializer
+from sessions.values.fields import NameField, StrictSerializer
 
 
 class UserSerializer(serializers.ModelSerializer):

@@ -15,7 +15,7 @@ from sessions.access.actors import Actor
 from sessions.access.requests import actor_for
 from sessions.api.bodies import read_body
 from sessions.api.paging import KeysetPagination
-from sessions.fields import StrictSerializer
+from sessions.values.fields import StrictSerializer
 
 SerializerClass = type[serializers.BaseSerializer]
 

@@ -5,7 +5,8 @@ from typing import Any
 from rest_framework import serializers
 
 from sessions.api.base import ReasonSerializer
-from sessions.fields import (
+from sessions.models import Demand, DriverEvent, DriverRequest, Grant, Session
+from sessions.values.fields import (
     BoundedListField,
     CommandField,
     CoresField,
@@ -17,7 +18,6 @@ from sessions.fields import (
     StrictSerializer,
     TagsField,
 )
-from sessions.models import Demand, DriverEvent, DriverRequest, Grant, Session
 
 MOST_REQUESTS_PER_CALL = 1000
 MOST_IDS_PER_CALL = 10_000

@@ -8,7 +8,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from sessions.fields import DurationField, SizeField
+from sessions.values.fields import DurationField, SizeField
 
 
 class ParsedFormField(forms.CharField):

@@ -11,9 +11,9 @@ from sessions.api.base import FarmViewSet, ReasonSerializer
 from sessions.api.driver_messages import LaunchSerializer
 from sessions.api.filters import AnyOfFilter, IdFilter
 from sessions.drivers import actions
-from sessions.fields import CoresField
 from sessions.logs import read_log
 from sessions.models import Cause, Grant
+from sessions.values.fields import CoresField
 
 
 class GrantSerializer(serializers.ModelSerializer):

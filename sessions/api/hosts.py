@@ -10,13 +10,21 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from sessions import actions, working_hours
+from sessions import actions
 from sessions.access.models import User
 from sessions.api.base import FarmViewSet, ReasonSerializer
 from sessions.api.filters import AnyOfFilter, FlagFilter, SearchFilter
-from sessions.fields import CoresField, NameField, PlainField, StrictSerializer, TagsField, parsed
 from sessions.models import Host
-from sessions.units import parse_duration
+from sessions.values import working_hours
+from sessions.values.fields import (
+    CoresField,
+    NameField,
+    PlainField,
+    StrictSerializer,
+    TagsField,
+    parsed,
+)
+from sessions.values.units import parse_duration
 
 LONGEST_DRAIN = timedelta(days=366)
 

@@ -12,8 +12,8 @@ from rest_framework.response import Response
 from sessions import actions
 from sessions.api.base import FarmViewSet
 from sessions.api.filters import SearchFilter
-from sessions.fields import NameField, StrictSerializer
 from sessions.models import Hold, Limit
+from sessions.values.fields import NameField, StrictSerializer
 
 
 class LimitSettingsSerializer(StrictSerializer):

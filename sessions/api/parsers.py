@@ -6,7 +6,7 @@ import orjson
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import BaseParser
 
-from sessions.json_size import MAX_VALUES, has_too_many_values
+from sessions.values.json_size import MAX_VALUES, has_too_many_values
 
 MAX_DEPTH = 32
 

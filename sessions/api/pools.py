@@ -12,11 +12,11 @@ from rest_framework.response import Response
 from sessions import actions
 from sessions.api.base import FarmViewSet
 from sessions.api.filters import SearchFilter
-from sessions.fields import CoresField, NameField, StrictSerializer
 from sessions.models import Demand, Grant, Pool
 from sessions.planner import pool_shares
-from sessions.preemption import core_hours_lost
 from sessions.snapshot import take_snapshot
+from sessions.usage.preemption import core_hours_lost
+from sessions.values.fields import CoresField, NameField, StrictSerializer
 
 
 class PoolSettingsSerializer(StrictSerializer):

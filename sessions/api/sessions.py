@@ -14,8 +14,8 @@ from sessions.api.long_poll import hold
 from sessions.api.why import WhySerializer
 from sessions.drivers import actions
 from sessions.drivers.why import why_session
-from sessions.fields import DurationField, MomentField, NameField, StrictSerializer
 from sessions.models import Demand, DriverEvent, DriverRequest, Grant, RequestCounters, Session
+from sessions.values.fields import DurationField, MomentField, NameField, StrictSerializer
 
 MOST_EVENTS_PER_HEARTBEAT = 1000
 LONGEST_TIMEOUT = 7 * 86400

@@ -12,7 +12,7 @@ from sessions.ledger import lock_free_sessions, stop_grants
 from sessions.models import Cause, Event
 from sessions.queries import Queries
 from sessions.services import silence_cutoff
-from sessions.working_hours import is_working_time
+from sessions.values.working_hours import is_working_time
 
 hosts_sql = Queries(Path(__file__).parent.parent / "sql/hosts.sql")
 

@@ -14,7 +14,7 @@ from sessions.cycle.scheduler import Scheduler
 from sessions.models import Service
 from sessions.queries import keep_plans
 from sessions.services import beat, forget_dead_services
-from sessions.usage_samples import sample_usage
+from sessions.usage.samples import sample_usage
 
 LEADER_LOCK = 0x4641524D
 SAMPLE_EVERY = 55.0  # Under a minute, so that no minute is skipped.

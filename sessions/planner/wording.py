@@ -1,7 +1,7 @@
 """The phrases that explanations are made of."""
 
 from sessions.planner.views import Size
-from sessions.units import format_size
+from sessions.values.units import format_size
 
 # What one host does, and what several do.
 PHRASES = {

@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from sessions.models import Grant, Session
 from sessions.planner import Snapshot, explain, pool_shares
-from sessions.preemption import core_hours_lost
 from sessions.providers import Remark, registry
 from sessions.queries import Queries, int_array
 from sessions.rm_state.shapes import Entry, PoolStanding, ShownGrant, Slices, State
 from sessions.snapshot import take_snapshot
+from sessions.usage.preemption import core_hours_lost
 
 REFUSALS_SHOWN_FOR = timedelta(seconds=60)
 LOSSES_COUNTED_FOR = timedelta(hours=24)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from layers.pictures import pictures_of
+from layers.insight.pictures import pictures_of
 from sessions.access.models import AuditEntry
 from sessions.agents.link import Link
 from sessions.agents.orders import prepare_orders

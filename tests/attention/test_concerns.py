@@ -18,7 +18,7 @@ from sessions.actions.losses import give_up_host
 from sessions.events import record_event
 from sessions.models import Grant, Host, Limit, Presence, Service, Session, UsageSample
 from sessions.services import beat
-from sessions.usage_samples import sample_usage
+from sessions.usage.samples import sample_usage
 from tests.support import ledger
 from tests.support.ledger import GB, actor, add_host, cycle, finish, live_grants, submit
 

@@ -7,10 +7,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from layers import actions
-from layers.handover import Shift
+from layers.insight.handover import Shift
 from layers.models import Frame, Job
-from sessions.core_hours import usage_between
 from sessions.models import Grant, Pool, Session
+from sessions.usage.core_hours import usage_between
 from tests.support import ledger
 from tests.support.ledger import actor, add_host, command, cycle, live_grants, run_to_end, submit
 

@@ -2,9 +2,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from layers import overview
 from layers.commands.queue import run_commands
-from layers.why import why_job
+from layers.insight import overview
+from layers.insight.why import why_job
 from tests.support import ledger
 from tests.support.ledger import GB
 

@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from sessions import ledger
-from sessions.audit_ledger import differences
+from sessions.check import differences
 from sessions.cycle.scheduler import Scheduler
 from sessions.drivers.provider import RequestProvider
 from sessions.models import Cause, DriverSession, Grant, Host, RequestCounters, Service, Session

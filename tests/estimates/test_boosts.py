@@ -3,8 +3,8 @@ from django.db.models.functions import Now
 from rest_framework.exceptions import ValidationError
 
 from layers import actions
+from layers.insight.rush import preview_rush
 from layers.models import Job
-from layers.rush import preview_rush
 from sessions.access.models import AuditEntry
 from sessions.snapshot import take_snapshot
 from tests.support.ledger import actor, add_host, cycle, finish, live_grants, submit

@@ -5,8 +5,8 @@ from django.db.models import F
 
 from layers import actions
 from layers.estimates import estimate_jobs
+from layers.insight.why import why_job
 from layers.models import Job
-from layers.why import why_job
 from sessions.ledger import stop_grants
 from sessions.models import Cause, Grant, Pool
 from tests.support.ledger import actor, add_host, cycle, finish, live_grants, submit

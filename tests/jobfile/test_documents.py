@@ -9,7 +9,7 @@ from layers.jobfile.serializers import (
     LayerSettingsSerializer,
     check_layer_settings,
 )
-from sessions.units import format_duration, format_size, parse_duration, parse_size
+from sessions.values.units import format_duration, format_size, parse_duration, parse_size
 
 JOB = """\
 name: café 🎬

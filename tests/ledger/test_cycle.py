@@ -3,9 +3,9 @@ from django.db import IntegrityError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from layers import actions
+from layers.dispatch.provider import LayerProvider
 from layers.models import Frame, Job, Layer
-from layers.provider import LayerProvider
-from sessions.audit_ledger import differences
+from sessions.check import differences
 from sessions.models import Demand, Event, Grant, Host, Report
 from tests.support.ledger import (
     actor,

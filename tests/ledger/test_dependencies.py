@@ -2,8 +2,8 @@ import pytest
 from rest_framework.exceptions import ValidationError
 
 from layers import actions
+from layers.insight.why import why_job
 from layers.models import Dependency, Edge, Job
-from layers.why import why_job
 from tests.support.ledger import (
     actor,
     add_host,

@@ -1,5 +1,5 @@
-from layers.provider import LayerProvider
-from layers.why import why_job
+from layers.dispatch.provider import LayerProvider
+from layers.insight.why import why_job
 from reservations.models import Reservation
 from sessions.access.models import Token
 from sessions.models import Event, Host

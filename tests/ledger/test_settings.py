@@ -7,8 +7,8 @@ from django.utils import timezone
 from rest_framework.exceptions import ValidationError
 
 from layers import actions
+from layers.insight.why import why_layer
 from layers.models import Frame
-from layers.why import why_layer
 from sessions.models import Grant, Hold, Limit, Pool
 from tests.support.ledger import (
     GB,

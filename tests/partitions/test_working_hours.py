@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from sessions.working_hours import is_working_time, parse_working_hours
+from sessions.values.working_hours import is_working_time, parse_working_hours
 
 OFFICE = "mon-fri 09:00-18:00 Europe/London"
 SHIFTS = "mon,wed 09:00-12:00 13:00-18:00; sat-sun 22:00-06:00 UTC"

@@ -8,9 +8,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from PIL import Image
 
+from layers.insight.pictures import flawed_frames
 from layers.jobfile.tokens import expand_outputs
 from layers.models import Frame
-from layers.pictures import flawed_frames
 from layers.selection import numbers_in
 from sessions.agents.inbox import store_reports
 from sessions.agents.link import Link

@@ -7,7 +7,7 @@ from django.utils import timezone
 from layers.models import Frame
 from sessions.cycle.scheduler import Scheduler
 from sessions.models import Event, Grant, Pool, Session
-from sessions.preemption import core_hours_lost
+from sessions.usage.preemption import core_hours_lost
 from tests.support.ledger import add_host, assert_consistent, live_grants, report, states, submit
 
 pytestmark = pytest.mark.django_db

@@ -5,15 +5,15 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from layers.insight.why import why_job
 from layers.models import Frame
-from layers.why import why_job
 from reservations.actions import cancel_reservation
 from reservations.allotments import set_allotment
 from reservations.models import Reservation, Slice
 from reservations.provider import ReservationProvider
 from reservations.slices import allocate_slice
 from sessions import ledger
-from sessions.audit_ledger import differences
+from sessions.check import differences
 from sessions.models import Cause, Demand, Host, Pool, Presence, Session
 from tests.reservations.conftest import assigned, reserve, settle
 from tests.support.ledger import GB, actor, add_host, cycle, finish, live_grants, submit

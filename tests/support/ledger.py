@@ -10,7 +10,7 @@ from layers.jobfile.serializers import JobFileSerializer, LayerSerializer, Layer
 from layers.models import Frame, Layer
 from sessions.access.actors import Actor
 from sessions.access.models import User
-from sessions.audit_ledger import differences
+from sessions.check import differences
 from sessions.cycle.scheduler import Scheduler
 from sessions.models import Grant, Host, Pool, Presence, Report
 from sessions.queries import keep_plans

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from farmsite.dashboard.navigation import LINKS, jump_keys
-from sessions.units import format_duration, format_size
+from sessions.values.units import format_duration, format_size
 
 register = template.Library()
 

@@ -20,13 +20,13 @@ from rest_framework.exceptions import ValidationError
 from farmsite.dashboard.live.pages import ANY, Page, Region
 from farmsite.dashboard.views.attention import OUT_BECAUSE
 from farmsite.dashboard.views.job.history import describe_change
-from layers.handover import MOST_COUNTED, Listing, Shift, first_of
+from layers.insight.handover import MOST_COUNTED, Listing, Shift, first_of
 from sessions.access.admin_tools import CappedPaginator
 from sessions.access.requests import actor_for
-from sessions.core_hours import Usage, usage_between
-from sessions.fields import MomentField
 from sessions.models import Host
-from sessions.units import parse_duration
+from sessions.usage.core_hours import Usage, usage_between
+from sessions.values.fields import MomentField
+from sessions.values.units import parse_duration
 
 DEFAULT = "12h"
 PRESETS = ("8h", DEFAULT, "24h", "7d")

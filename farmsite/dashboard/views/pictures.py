@@ -8,9 +8,9 @@ from django.shortcuts import get_object_or_404
 from django.urls import path
 
 from farmsite.dashboard.live.pages import Page, Region
+from layers.insight.pictures import MOST_CHECKED, NEIGHBOURS, Picture, files_per_chunk, pictures_of
 from layers.jobfile.ranges import format_range
 from layers.models import Job, Layer
-from layers.pictures import MOST_CHECKED, NEIGHBOURS, Picture, files_per_chunk, pictures_of
 from sessions.models import Thumbnail
 from sessions.protocol import THUMBNAIL_OUTPUTS, THUMBNAIL_SUFFIXES
 

@@ -9,8 +9,8 @@ from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
 from layers.api.thumbnails import thumbnail_response
+from layers.insight.pictures import thumbnails_of
 from layers.models import Frame
-from layers.pictures import thumbnails_of
 from sessions.models import Thumbnail
 
 WEEK = 7 * 24 * 3600

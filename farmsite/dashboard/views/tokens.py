@@ -13,7 +13,7 @@ from farmsite.dashboard.views.forms import complaints, form_view
 from sessions.access.actors import Actor
 from sessions.access.models import Token
 from sessions.access.tokens import create_own_token, revoke_token
-from sessions.fields import DurationField, NameField, StrictSerializer
+from sessions.values.fields import DurationField, NameField, StrictSerializer
 
 ROWS_SHOWN = 50
 

@@ -20,7 +20,7 @@ from farmsite.opencue.services.jobs import in_shows
 from farmsite.opencue.services.layers import layer_reply
 from farmsite.opencue.units import KB, LARGEST_INT32, epoch
 from layers.actions.partitions import remove_partition
-from layers.cue import Kind, frame_name
+from layers.dispatch.cue import Kind, frame_name
 from layers.models import Frame, Job
 from reservations.partitions.lending import UNFINISHED
 from sessions import actions

@@ -34,7 +34,7 @@ from farmsite.opencue.partitions import lend
 from farmsite.opencue.units import epoch
 from layers import actions
 from layers.api.notes import NewNoteSerializer
-from layers.cue import Kind
+from layers.dispatch.cue import Kind
 from layers.jobfile.serializers import JobSettingsSerializer
 from layers.models import Dependency, Frame, Job
 from sessions.access.actors import Actor

@@ -20,7 +20,7 @@ from farmsite.opencue.services.limits import limit_messages
 from farmsite.opencue.units import MINUTE, size_from_kb
 from layers import actions
 from layers.api.layers import OutputPathSerializer
-from layers.cue import Kind
+from layers.dispatch.cue import Kind
 from layers.guards import lock_layer
 from layers.jobfile.serializers import LayerSettingsSerializer
 from layers.jobfile.tokens import quote, unquote

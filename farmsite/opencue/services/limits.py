@@ -7,7 +7,7 @@ from opencue_proto import limit_pb2
 
 from farmsite.opencue.calls import Caller, Fields, NameTaken, Unserved, checked, service
 from farmsite.opencue.lookups import UNFINISHED, by_id, by_name, pks
-from layers.cue import Kind
+from layers.dispatch.cue import Kind
 from layers.models import Layer
 from sessions import actions
 from sessions.access.errors import Conflict

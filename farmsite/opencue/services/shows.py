@@ -13,13 +13,13 @@ from farmsite.opencue.messages import FACILITY, job_messages
 from farmsite.opencue.services.hosts import ALLOCATION, HOSTS, lock_state, search_hosts
 from farmsite.opencue.services.jobs import in_shows
 from farmsite.opencue.units import KB, MILLICORES_PER_UNIT
-from layers.cue import Kind
+from layers.dispatch.cue import Kind
 from layers.jobfile.serializers import LayerSettingsSerializer
 from layers.models import Job
 from sessions import actions
 from sessions.api.pools import PoolSettingsSerializer
-from sessions.fields import MAX_CORES
 from sessions.models import Host, Pool
+from sessions.values.fields import MAX_CORES
 
 serves = service("show.ShowInterface")
 on_subscriptions = service("subscription.SubscriptionInterface")

@@ -20,7 +20,7 @@ from sessions.actions import hosts as actions
 from sessions.api.hosts import DrainSerializer, HostSettingsSerializer
 from sessions.models import Grant, Host
 from sessions.planner.wording import count_of
-from sessions.working_hours import EXAMPLE
+from sessions.values.working_hours import EXAMPLE
 
 MOST_NAMED = 8
 

@@ -7,9 +7,9 @@ from typing import Any
 from django.db.models import Count, Q
 from django.utils import timezone
 
+from layers.dispatch.verdicts import MEMORY_GROWTH
+from layers.insight.overview import median_time
 from layers.models import Layer
-from layers.overview import median_time
-from layers.verdicts import MEMORY_GROWTH
 from sessions.models import Grant, Host, Presence
 
 SLOW = 3  # Times the layer's median.

@@ -11,8 +11,8 @@ from layers import actions
 from layers.api.notes import NewNoteSerializer
 from layers.models import Command, Frame
 from sessions.access.actors import Actor
-from sessions.fields import SizeField
-from sessions.units import format_size
+from sessions.values.fields import SizeField
+from sessions.values.units import format_size
 
 
 def form_button(act: Callable[..., str]) -> Callable[..., HttpResponse]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from layers.models import Command, FrameState, Job
 from sessions.access.models import AuditEntry
 from sessions.models import Event
-from sessions.units import format_size
+from sessions.values.units import format_size
 
 MOST = 30  # Of each kind.
 

@@ -14,10 +14,10 @@ from farmsite.dashboard.views.job.history import MOST, history_of
 from farmsite.dashboard.views.job.plots import plots_of
 from farmsite.dashboard.views.job.selection import OPERATIONS
 from farmsite.dashboard.views.job.waits import waits_of
-from layers import overview
+from layers.insight import overview
+from layers.insight.pictures import Flaw, flawed_frames
 from layers.jobfile.ranges import parse_range
 from layers.models import Frame, FrameState, Job, Layer
-from layers.pictures import Flaw, flawed_frames
 from layers.selection import frames_in_range
 from sessions.access.actors import Actor
 from sessions.logs import log_size

@@ -17,8 +17,8 @@ from layers import actions
 from layers.commands.downstream import downstream_of
 from layers.commands.targets import CHANGEABLE, selected_frames
 from layers.guards import changeable_job
+from layers.insight.overview import ranges_by_layer
 from layers.models import Command, Frame, FrameState
-from layers.overview import ranges_by_layer
 from layers.selection import among
 from sessions.access.actors import Actor
 from sessions.access.admin_tools import refusal_text

@@ -13,9 +13,9 @@ from farmsite.dashboard.views.job.buttons import form_button
 from layers import actions
 from layers.jobfile.serializers import JobSettingsSerializer, LayerSettingsSerializer
 from layers.models import Job, Layer
-from layers.settings import read
+from layers.stored_settings import read
 from sessions.access.actors import Actor
-from sessions.units import format_duration, format_size
+from sessions.values.units import format_duration, format_size
 
 SIZE, DURATION, YES_OR_NO = "Such as 512M or 4G.", "Such as 90s or 2h; 0 for none.", "Yes or no."
 MOMENT = "Such as 2030-01-31 08:00+01:00; with no offset it is UTC. Empty for none."

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.urls import reverse
 
+from layers.insight.why import why_each_layer
 from layers.models import Job, Layer
-from layers.why import why_each_layer
 from sessions.planner import Explanation
 
 # By a reason's code: the setting behind it, and the link's text.

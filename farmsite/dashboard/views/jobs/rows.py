@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from layers.estimates import Estimate, estimate_jobs
+from layers.insight.why import MOST_LAYERS
 from layers.models import Job
-from layers.why import MOST_LAYERS
 from sessions.planner import Explanation, Snapshot, explain, queue_order
-from sessions.units import format_duration
+from sessions.values.units import format_duration
 
 
 @dataclass(frozen=True)

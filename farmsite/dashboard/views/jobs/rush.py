@@ -11,13 +11,13 @@ from farmsite.dashboard.live.pages import ANY, Page, Region
 from farmsite.dashboard.views.buttons import button
 from farmsite.dashboard.views.jobs.rows import job_rows
 from layers import actions
+from layers.insight.rush import preview_rush
 from layers.models import Job
-from layers.rush import preview_rush
 from sessions.access.actors import Actor
 from sessions.access.admin_tools import MOST_ROWS
-from sessions.fields import DurationField
 from sessions.snapshot import take_snapshot
-from sessions.units import format_duration
+from sessions.values.fields import DurationField
+from sessions.values.units import format_duration
 
 MOST_LISTED = 20
 

@@ -10,7 +10,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ErrorDetail, ValidationError
 
-from sessions.units import parse_duration, parse_size
+from sessions.values.units import parse_duration, parse_size
 
 T = TypeVar("T")
 

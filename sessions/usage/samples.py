@@ -5,7 +5,7 @@ from pathlib import Path
 from sessions.bus import notify
 from sessions.queries import Queries
 
-sql = Queries(Path(__file__).parent / "sql/usage_samples.sql")
+sql = Queries(Path(__file__).parents[1] / "sql/usage_samples.sql")
 
 
 def sample_usage() -> None:

@@ -1,4 +1,4 @@
-"""Sizes and durations as people write them."""
+"""Sizes, durations and cores as people write them."""
 
 import re
 import reprlib
@@ -68,3 +68,8 @@ def format_duration(seconds: float) -> str:
         if count or parts:
             parts.append((count, unit))
     return " ".join(f"{count}{unit}" for count, unit in parts[:2] if count)
+
+
+def format_cores(millicores: int | None) -> str:
+    """Exactly, so that a form can show it and take it back."""
+    return "" if millicores is None else f"{millicores / 1000:.10g}"

@@ -13,7 +13,7 @@ from layers.jobfile.tokens import expand_outputs, tokens_in
 from layers.models import Frame, FrameState, Layer
 from layers.selection import numbers_in
 from sessions.models import Thumbnail
-from sessions.units import format_size
+from sessions.values.units import format_size
 
 NEIGHBOURS = 25  # On each side: enough that a run of 20 bad frames is still outvoted.
 FEWEST_TO_COMPARE = 4

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from sessions.queries import Queries
 
-sql = Queries(Path(__file__).parent / "sql/core_hours.sql")
+sql = Queries(Path(__file__).parents[1] / "sql/core_hours.sql")
 
 
 class Use(NamedTuple):

@@ -6,14 +6,14 @@ from datetime import datetime
 from django.db.models import Max
 
 from layers.actions.urgency import expire_boosts
-from layers.drivers import drivers_ended
+from layers.dispatch.drivers import drivers_ended
+from layers.dispatch.launches import frame_launches
+from layers.dispatch.suspicions import act_on_suspicions, note_attempts
+from layers.dispatch.verdicts import Lesson, Standing, judge, needs_largest_host
 from layers.jobfile import DRIVER
-from layers.launches import frame_launches
 from layers.models import Frame, FrameState
 from layers.progress import Progress
 from layers.queries import check_sql, frames_sql, progress_sql
-from layers.suspicions import act_on_suspicions, note_attempts
-from layers.verdicts import Lesson, Standing, judge, needs_largest_host
 from sessions.models import Host
 from sessions.protocol import Launch
 from sessions.providers import Ended, Granted, Provider, QueueHead

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from layers.cue import add_cue_values
+from layers.dispatch.cue import add_cue_values
 from layers.jobfile import DRIVER
 from layers.jobfile.tokens import expand_command, expand_outputs
 from layers.queries import frames_sql

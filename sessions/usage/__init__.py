@@ -1,0 +1,1 @@
+"""What the farm has used and lost, over time."""

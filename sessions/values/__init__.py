@@ -1,0 +1,1 @@
+"""Sizes, durations, hours and other values as people write them."""
