@@ -1,16 +1,15 @@
 """What every served method is given, and how it is registered."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import models
 from rest_framework.exceptions import APIException
-from rest_framework.serializers import Serializer
 
 from sessions.access.actors import Actor
 from sessions.api.base import ReasonSerializer
-from sessions.values.fields import NameField
+from sessions.values.fields import NameField, validated
 
 Fields = dict[str, Any]  # Of a protobuf message; a nested message is a nested dict.
 Method = Callable[[Any, "Caller"], Fields | None]
@@ -55,16 +54,9 @@ def service(name: str) -> Callable[..., Callable[[Method], Method]]:
     return serves
 
 
-def checked(serializer: type[Serializer], data: Mapping[str, Any], *, partial: bool = False) -> Any:
-    """The same checks as the REST API makes."""
-    reader = serializer(data=data, partial=partial)
-    reader.is_valid(raise_exception=True)
-    return reader.validated_data
-
-
 def killer(request: Any, caller: Caller) -> Fields:
     """The `actor` and `reason` of a request to kill something."""
     return {
         "actor": caller.claiming(user=request.username, host=request.host_kill, pid=request.pid),
-        "reason": checked(ReasonSerializer, {"reason": request.reason})["reason"],
+        "reason": validated(ReasonSerializer, {"reason": request.reason})["reason"],
     }

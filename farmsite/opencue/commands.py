@@ -7,7 +7,7 @@ from django.db import transaction
 from opencue_proto import depend_pb2, job_pb2
 from rest_framework.exceptions import ValidationError
 
-from farmsite.opencue.calls import Fields, checked
+from farmsite.opencue.calls import Fields
 from farmsite.opencue.lookups import UNFINISHED, keep_name
 from layers import actions
 from layers.api.commands import ReorderSerializer, StaggerSerializer
@@ -17,6 +17,7 @@ from layers.models import Command, FrameState, Job, Layer
 from layers.selection import read_range
 from sessions.access.actors import Actor
 from sessions.access.errors import Conflict
+from sessions.values.fields import validated
 
 Verb = Command.Verb
 
@@ -49,12 +50,14 @@ def run(
 
 
 def reorder(layers: Sequence[Layer], request: Any, actor: Actor) -> None:
-    asked = checked(ReorderSerializer, {"range": request.range, "order": ORDERS.get(request.order)})
+    asked = validated(
+        ReorderSerializer, {"range": request.range, "order": ORDERS.get(request.order)}
+    )
     _rearrange(Verb.REORDER_FRAMES, layers, request.range, {"order": asked["order"]}, actor)
 
 
 def stagger(layers: Sequence[Layer], request: Any, actor: Actor) -> None:
-    asked = checked(StaggerSerializer, {"range": request.range, "stagger": request.stagger})
+    asked = validated(StaggerSerializer, {"range": request.range, "stagger": request.stagger})
     _rearrange(Verb.STAGGER_FRAMES, layers, request.range, {"stagger": asked["stagger"]}, actor)
 
 

@@ -3,7 +3,7 @@
 from django.db import transaction
 from rest_framework.exceptions import NotFound, ValidationError
 
-from farmsite.opencue.calls import Caller, checked
+from farmsite.opencue.calls import Caller
 from farmsite.opencue.lookups import by_name, find_job, keep_name, unfinished_named
 from farmsite.opencue.spec import Depend, Spec, read_spec
 from layers import actions
@@ -13,6 +13,7 @@ from layers.jobfile.serializers import DependsSerializer, JobFileSerializer
 from layers.models import Job
 from sessions.actions.pools import DEFAULT_POOL
 from sessions.models import Pool
+from sessions.values.fields import validated
 
 
 @transaction.atomic
@@ -33,12 +34,12 @@ def launch(text: str, caller: Caller) -> list[Job]:
             later.append(depend)
     jobs = []
     for document, partition in wanted:
-        data = checked(JobFileSerializer, document | {"pool": pool})
+        data = validated(JobFileSerializer, document | {"pool": pool})
         keep_name(data["name"])
         job = actions.submit_job(data, actor=caller)
         assert job is not None
         if partition is not None:
-            add_partition(checked(PartitionRequestSerializer, partition), job.pk, actor=caller)
+            add_partition(validated(PartitionRequestSerializer, partition), job.pk, actor=caller)
         jobs.append(job)
     for depend in later:
         try:
@@ -50,7 +51,7 @@ def launch(text: str, caller: Caller) -> list[Job]:
 
 def _link(spec: Spec, depend: Depend, caller: Caller) -> None:
     job = _job_named(spec, depend.job)
-    entry = checked(DependsSerializer, depend.entry | {"job": _job_named(spec, depend.on_job).pk})
+    entry = validated(DependsSerializer, depend.entry | {"job": _job_named(spec, depend.on_job).pk})
     layer_id: int | None = None
     frame_id: int | None = None
     if "layer" in depend.waiter:

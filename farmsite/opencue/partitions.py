@@ -4,13 +4,14 @@ from typing import Any
 
 from opencue_proto import renderPartition_pb2
 
-from farmsite.opencue.calls import Caller, Fields, checked
+from farmsite.opencue.calls import Caller, Fields
 from farmsite.opencue.units import KB, MILLICORES_PER_UNIT, size_from_kb
 from layers.actions.partitions import add_partition
 from layers.api.partitions import PartitionRequestSerializer
 from layers.dispatch.cue import Kind
 from layers.models import Job, Layer
 from reservations.models import Reservation
+from sessions.values.fields import validated
 
 
 def lend(request: Any, job_id: int, layer_id: int | None, caller: Caller) -> Fields:
@@ -22,7 +23,7 @@ def lend(request: Any, job_id: int, layer_id: int | None, caller: Caller) -> Fie
         "max_gpus": request.max_gpus,
         "max_gpu_memory": size_from_kb(request.max_gpu_memory),
     }
-    data = checked(PartitionRequestSerializer, {key: v for key, v in asked.items() if v})
+    data = validated(PartitionRequestSerializer, {key: v for key, v in asked.items() if v})
     added = add_partition(data, job_id, layer_id, actor=caller.claiming(user=request.username))
     return {"render_partition": partition_message(added)}
 

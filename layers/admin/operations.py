@@ -15,6 +15,7 @@ from layers.jobfile.serializers import DependsSerializer, LayerSerializer
 from layers.models import Command, Dependency
 from sessions.access.actors import Actor
 from sessions.access.admin_tools import ReasonForm, bulk_action
+from sessions.values.fields import validated
 
 
 def _choice(*values: str) -> forms.ChoiceField:
@@ -49,7 +50,7 @@ class AppendForm(ReasonForm):
 def layer_commands(scopes: Callable[[list[int]], list[Scope]]) -> list[Any]:
     def command(verb: str, name: str, form: type[ReasonForm], serializer: type[Serializer]) -> Any:
         def queue(scope: Scope, *, actor: Actor, reason: str, **typed: Any) -> None:
-            checked = _validated(serializer, typed)
+            checked = validated(serializer, typed)
             arguments = {key: checked[key] for key in typed}
             actions.queue_command(verb, *scope[:2], arguments, actor=actor, reason=reason)
 
@@ -69,7 +70,7 @@ def depend_action(waiters: Callable[[list[int]], list[tuple[Any, ...]]]) -> Any:
 
     def depend(waiter: tuple[Any, ...], *, actor: Actor, reason: str, **typed: Any) -> None:
         given = {key: value for key, value in typed.items() if value not in (None, "")}
-        entry = _validated(DependsSerializer, given)
+        entry = validated(DependsSerializer, given)
         actions.add_dependency(entry, *waiter, actor=actor, reason=reason)
 
     return bulk_action(
@@ -82,13 +83,7 @@ def _append(job_id: int, *, actor: Actor, reason: str, layer: str) -> None:
         document = load_document(layer.encode())
     except DocumentError as error:
         raise ValidationError({"layer": str(error)}) from None
-    actions.append_layer(job_id, _validated(LayerSerializer, document), actor=actor, reason=reason)
+    actions.append_layer(job_id, validated(LayerSerializer, document), actor=actor, reason=reason)
 
 
 append_action = bulk_action("append-layer", "Append a layer", _append, form_class=AppendForm)
-
-
-def _validated(serializer: type[Serializer], data: dict[str, Any]) -> dict[str, Any]:
-    checked = serializer(data=data)
-    checked.is_valid(raise_exception=True)
-    return checked.validated_data

@@ -15,7 +15,7 @@ from sessions.access.actors import Actor
 from sessions.access.requests import actor_for
 from sessions.api.bodies import read_body
 from sessions.api.paging import KeysetPagination
-from sessions.values.fields import StrictSerializer
+from sessions.values.fields import StrictSerializer, validated
 
 SerializerClass = type[serializers.BaseSerializer]
 
@@ -81,9 +81,7 @@ class FarmViewSet(viewsets.GenericViewSet):
 
     def parse(self, serializer: SerializerClass, data: Any = None, **options: Any) -> Any:
         """The request's body, or other `data`, validated."""
-        parser = serializer(data=self.request.data if data is None else data, **options)
-        parser.is_valid(raise_exception=True)
-        return parser.validated_data
+        return validated(serializer, self.request.data if data is None else data, **options)
 
     def parse_query(self, serializer: SerializerClass) -> Any:
         return self.parse(serializer, self.request.query_params.dict())

@@ -11,6 +11,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from sessions.values.fields import validated
+
 DEFAULT_PAGE_SIZE = 100
 MAX_PAGE_SIZE = 1000
 
@@ -31,9 +33,8 @@ class KeysetPagination(BasePagination):
     next_url: str | None = None
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
-        query = PageQuerySerializer(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        size, cursor = query.validated_data["page_size"], query.validated_data["cursor"]
+        query = validated(PageQuerySerializer, request.query_params)
+        size, cursor = query["page_size"], query["cursor"]
         if isinstance(queryset, QuerySet):
             rows, last_key = _page_of_queryset(queryset, cursor, size)
         else:

@@ -52,6 +52,13 @@ def parsed(parse: Callable[[str], T], value: Any) -> T:
         raise ValidationError(str(error)) from None
 
 
+def validated(serializer: type[serializers.BaseSerializer], data: Any, **options: Any) -> Any:
+    """What the serializer makes of the data, or its ValidationError."""
+    reader = serializer(data=data, **options)
+    reader.is_valid(raise_exception=True)
+    return reader.validated_data
+
+
 class BlankIsNull(serializers.Field):
     """Job files are read as text, so YAML's ways of writing "none" arrive as strings."""
 

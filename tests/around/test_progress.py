@@ -5,7 +5,8 @@ from farmsite.agent import progress
 from farmsite.agent.progress import Meter
 from layers.jobfile.serializers import LayerSerializer
 from sessions.agents.messages import Batch
-from tests.support.ledger import layer_document, validated
+from sessions.values.fields import validated
+from tests.support.ledger import layer_document
 
 OLD = "Fra:{} Mem:10.36M (Peak 10.47M) | Time:00:00.06 | "
 CYCLES = OLD + "Remaining:00:00.12 | Mem:0.90M, Peak:0.90M | Scene, ViewLayer | "

@@ -14,6 +14,7 @@ from sessions.check import differences
 from sessions.cycle.scheduler import Scheduler
 from sessions.models import Grant, Host, Pool, Presence, Report
 from sessions.queries import keep_plans
+from sessions.values.fields import validated
 
 GB = 2**30
 
@@ -28,12 +29,6 @@ def add_host(name="node", cores=8, memory=64 * GB, **fields):
     )
     Presence.objects.create(host=host, connection=uuid.uuid4(), seen_at=Now())
     return host
-
-
-def validated(serializer, data, **options):
-    checked = serializer(data=data, **options)
-    checked.is_valid(raise_exception=True)
-    return checked.validated_data
 
 
 def layer_document(name="render", **settings):

@@ -2,13 +2,14 @@ from datetime import timedelta
 from functools import cached_property
 
 from django.core.paginator import Paginator
-from django.db.models import Case, Count, Q, Sum, Value, When
+from django.db.models import Count, Sum
 from django.urls import path
 from django.utils import timezone
 
+from farmsite.dashboard.buttons import button
+from farmsite.dashboard.host_states import OUT_BECAUSE, hosts_out
 from farmsite.dashboard.live.pages import ANY, Page, Region
 from farmsite.dashboard.usage_chart import usage_chart
-from farmsite.dashboard.views.buttons import button
 from layers.attention.concerns import Concern, Readings, Severity
 from layers.attention.fixes import apply_fix
 from layers.attention.ranking import ranked_concerns
@@ -21,15 +22,6 @@ ENTRIES_SHOWN = 30
 SIDE_ROWS = 8
 NOTES_SHOWN_FOR = timedelta(days=3)
 SEVERITIES = [severity.name.lower() for severity in Severity]
-OUT_BECAUSE = Case(
-    When(~Q(quarantine_reason=""), then=Value("quarantined")),
-    When(state=Host.State.DOWN, then=Value("down")),
-    When(presence__connection=None, then=Value("silent")),
-    When(presence__trouble__gt="", then=Value("trouble")),
-    When(draining=True, then=Value("draining")),
-    When(locked=True, then=Value("locked")),
-    When(in_working_hours=True, then=Value("in_working_hours")),
-)
 
 
 class AttentionPage(Page):
@@ -88,9 +80,7 @@ class AttentionPage(Page):
         counts = dict(hosts.values_list("why").annotate(Count("pk")).order_by("why"))
         total = sum(counts.values())
         counts.pop(None, None)
-        out = hosts.filter(why__isnull=False).select_related("presence")
-        out = out.defer("presence__processes").order_by("in_working_hours", "name")
-        context = {"hosts": out[:SIDE_ROWS], "counts": counts, "total": total}
+        context = {"hosts": hosts_out()[:SIDE_ROWS], "counts": counts, "total": total}
         return Region(context | {"out": sum(counts.values())}, on={"hosts": ANY, "clock": ANY})
 
 

@@ -17,13 +17,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from rest_framework.exceptions import ValidationError
 
+from farmsite.dashboard.host_states import hosts_out
 from farmsite.dashboard.live.pages import ANY, Page, Region
-from farmsite.dashboard.views.attention import OUT_BECAUSE
 from farmsite.dashboard.views.job.history import describe_change
 from layers.insight.handover import MOST_COUNTED, Listing, Shift, first_of
 from sessions.access.admin_tools import CappedPaginator
 from sessions.access.requests import actor_for
-from sessions.models import Host
 from sessions.usage.core_hours import Usage, usage_between
 from sessions.values.fields import MomentField
 from sessions.values.units import parse_duration
@@ -75,9 +74,7 @@ class HandoverPage(Page):
 
     @cached_property
     def hosts_out(self) -> Listing:
-        hosts = Host.objects.annotate(why=OUT_BECAUSE).filter(why__isnull=False)
-        hosts = hosts.select_related("presence").defer("presence__processes")
-        return first_of(hosts.order_by("in_working_hours", "name"), self.most)
+        return first_of(hosts_out(), self.most)
 
     def used(self, most_grants: int) -> Usage:
         return usage_between(self.shift.since, self.shift.until, most_grants=most_grants)

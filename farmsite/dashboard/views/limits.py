@@ -10,13 +10,14 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path
 from django.utils import timezone
 
+from farmsite.dashboard.buttons import button, edited
 from farmsite.dashboard.live.pages import ANY, Page, Region
-from farmsite.dashboard.views.buttons import button, checked, edited
-from farmsite.dashboard.views.work import recent_failures
+from farmsite.dashboard.work import recent_failures
 from sessions import actions
 from sessions.access.actors import Actor
 from sessions.api.limits import LimitSettingsSerializer
 from sessions.models import Demand, Hold, Limit, Session
+from sessions.values.fields import validated
 
 PAGE_SIZE = 20
 ROWS = 12
@@ -103,7 +104,7 @@ def edit(request: HttpRequest, limit_id: int | None = None) -> HttpResponse:
     def save(actor: Actor, reason: str) -> str:
         actor.require_wrangler()
         fields = edited(request.POST, "name", "maximum", "held_back", "per")
-        settings = checked(LimitSettingsSerializer, fields, partial=limit_id is not None)
+        settings = validated(LimitSettingsSerializer, fields, partial=limit_id is not None)
         if limit_id is None:
             return f"Created {actions.create_limit(settings, actor=actor, reason=reason)}."
         limit = actions.update_limit(limit_id, settings, actor=actor, reason=reason)

@@ -10,15 +10,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
+from farmsite.dashboard.buttons import button, edited
 from farmsite.dashboard.live.pages import ANY, Page, Region
-from farmsite.dashboard.views.buttons import button, checked, edited
-from farmsite.dashboard.views.work import with_frames
+from farmsite.dashboard.work import with_frames
 from reservations.actions import cancel_reservation
 from reservations.models import Reservation
 from sessions.access.actors import Actor
 from sessions.actions import update_pool
 from sessions.api.pools import PoolSettingsSerializer
 from sessions.models import Grant, Pool, Session
+from sessions.values.fields import validated
 
 PAGE_SIZE = 100
 CHANGES = {"sessions": ANY, "pools": ANY, "clock": ANY}
@@ -114,7 +115,7 @@ def edit_pool(request: HttpRequest, pool_id: int) -> HttpResponse:
     def save(actor: Actor, reason: str) -> str:
         actor.require_wrangler()
         fields = edited(request.POST, "weight", "min_cores", "max_cores")
-        changes = checked(PoolSettingsSerializer, fields, partial=True)
+        changes = validated(PoolSettingsSerializer, fields, partial=True)
         return f"Saved {update_pool(pool_id, changes, actor=actor, reason=reason)}."
 
     return button(save)(request)

@@ -7,9 +7,9 @@ from django.http import JsonResponse, QueryDict
 from django.urls import path
 from django.utils import timezone
 
+from farmsite.dashboard.buttons import button
+from farmsite.dashboard.forms import complaints, form_view
 from farmsite.dashboard.live.pages import ANY, Page, Region
-from farmsite.dashboard.views.buttons import button
-from farmsite.dashboard.views.forms import complaints, form_view
 from sessions.access.actors import Actor
 from sessions.access.models import Token
 from sessions.access.tokens import create_own_token, revoke_token

@@ -11,7 +11,7 @@ from opencue_proto import host_pb2
 from rest_framework.exceptions import NotFound
 
 from farmsite.opencue import commands
-from farmsite.opencue.calls import Caller, Fields, checked, service
+from farmsite.opencue.calls import Caller, Fields, service
 from farmsite.opencue.frame_search import frame_message, live_processes
 from farmsite.opencue.lookups import any_of, by_id, by_name, name_search, pks
 from farmsite.opencue.messages import FACILITY, job_message, show_of
@@ -27,6 +27,7 @@ from sessions import actions
 from sessions.actions.rows import lock_row
 from sessions.api.hosts import HostSettingsSerializer
 from sessions.models import Grant, Host, Session
+from sessions.values.fields import validated
 
 serves = service("host.HostInterface")
 on_procs = service("host.ProcInterface")
@@ -123,7 +124,7 @@ def unlock(request: Any, caller: Caller) -> None:
 @transaction.atomic
 def _retag(request: Any, change: Callable[[list[str]], list[str]], caller: Caller) -> None:
     host = lock_row(Host, _host_of(request.host).pk)
-    changes = checked(HostSettingsSerializer, {"tags": change(host.tags)}, partial=True)
+    changes = validated(HostSettingsSerializer, {"tags": change(host.tags)}, partial=True)
     actions.update_host(host.pk, changes, actor=caller)
 
 

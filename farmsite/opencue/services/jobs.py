@@ -10,7 +10,7 @@ from django.utils import timezone
 from opencue_proto import job_pb2
 
 from farmsite.opencue import commands
-from farmsite.opencue.calls import Caller, Fields, checked, killer, service
+from farmsite.opencue.calls import Caller, Fields, killer, service
 from farmsite.opencue.commands import Verb
 from farmsite.opencue.frame_search import frame_messages, frame_page, search_frames, searched_states
 from farmsite.opencue.launching import launch
@@ -38,6 +38,7 @@ from layers.dispatch.cue import Kind
 from layers.jobfile.serializers import JobSettingsSerializer
 from layers.models import Dependency, Frame, Job
 from sessions.access.actors import Actor
+from sessions.values.fields import validated
 
 serves = service("job.JobInterface")
 
@@ -58,7 +59,7 @@ FRAME_COMMANDS = {
 
 
 def _set(changes: Callable[[Any], Fields], request: Any, caller: Caller) -> None:
-    data = checked(JobSettingsSerializer, changes(request), partial=True)
+    data = validated(JobSettingsSerializer, changes(request), partial=True)
     actions.update_job(job_of(request.job).pk, data, actor=caller)
 
 
@@ -211,7 +212,7 @@ def add_render_partition(request: Any, caller: Caller) -> Fields:
 @serves("AddComment")
 def add_comment(request: Any, caller: Caller) -> None:
     comment = request.new_comment
-    text = checked(NewNoteSerializer, {"text": f"{comment.subject}\n{comment.message}"})["text"]
+    text = validated(NewNoteSerializer, {"text": f"{comment.subject}\n{comment.message}"})["text"]
     actions.add_note(job_of(request.job).pk, text, actor=caller.claiming(user=comment.user))
 
 

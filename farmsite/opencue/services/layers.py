@@ -10,7 +10,7 @@ from django.utils import timezone
 from rest_framework.exceptions import ValidationError
 
 from farmsite.opencue import commands
-from farmsite.opencue.calls import Caller, Fields, checked, killer, service
+from farmsite.opencue.calls import Caller, Fields, killer, service
 from farmsite.opencue.commands import EVERY_FRAME, Verb
 from farmsite.opencue.frame_search import frame_page
 from farmsite.opencue.lookups import by_id, by_name, find_job, layer_of
@@ -27,6 +27,7 @@ from layers.jobfile.tokens import quote, unquote
 from layers.models import Layer
 from sessions.access.errors import Conflict
 from sessions.models import Limit
+from sessions.values.fields import validated
 
 serves = service("job.LayerInterface")
 
@@ -57,7 +58,7 @@ WHOLE_LAYER = {
 
 
 def _change(layer_id: int, changes: Fields, caller: Caller) -> None:
-    data = checked(LayerSettingsSerializer, changes, partial=True)
+    data = validated(LayerSettingsSerializer, changes, partial=True)
     actions.update_layer(layer_id, data, actor=caller)
 
 
@@ -168,7 +169,7 @@ def get_output_paths(request: Any, caller: Caller) -> Fields:
 @serves("RegisterOutputPath")
 @transaction.atomic
 def register_output_path(request: Any, caller: Caller) -> None:
-    path = checked(OutputPathSerializer, {"path": quote(request.spec)})["path"]
+    path = validated(OutputPathSerializer, {"path": quote(request.spec)})["path"]
     layer = lock_layer(layer_of(request.layer).pk, caller)
     if layer.output_check != Layer.OutputCheck.OFF:
         if layer.outputs:

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Count, QuerySet
 from opencue_proto import limit_pb2
 
-from farmsite.opencue.calls import Caller, Fields, NameTaken, Unserved, checked, service
+from farmsite.opencue.calls import Caller, Fields, NameTaken, Unserved, service
 from farmsite.opencue.lookups import UNFINISHED, by_id, by_name, pks
 from layers.dispatch.cue import Kind
 from layers.models import Layer
@@ -13,6 +13,7 @@ from sessions import actions
 from sessions.access.errors import Conflict
 from sessions.api.limits import LimitSettingsSerializer
 from sessions.models import Hold, Limit
+from sessions.values.fields import validated
 
 serves = service("limit.LimitInterface")
 
@@ -42,7 +43,7 @@ def _reply(limit: Limit) -> Fields:
 
 
 def _change(name: str, changes: Fields, caller: Caller) -> None:
-    data = checked(LimitSettingsSerializer, changes, partial=True)
+    data = validated(LimitSettingsSerializer, changes, partial=True)
     try:
         actions.update_limit(by_name(LIMITS, name).pk, data, actor=caller)
     except Conflict as error:
@@ -70,7 +71,7 @@ def create(request: Any, caller: Caller) -> Fields:
         raise Unserved("Farmsite does not serve advisory limits, soft values or failure rules.")
     asked = {"name": request.name, "maximum": request.max_value, "per": PER.get(request.type)}
     try:
-        return _reply(actions.create_limit(checked(LimitSettingsSerializer, asked), actor=caller))
+        return _reply(actions.create_limit(validated(LimitSettingsSerializer, asked), actor=caller))
     except Conflict as error:
         raise NameTaken(error.detail) from None
 

@@ -7,7 +7,7 @@ from django.db.models.functions import Coalesce, NullIf
 from opencue_proto import host_pb2
 from rest_framework.exceptions import NotFound
 
-from farmsite.opencue.calls import Caller, Fields, checked, service
+from farmsite.opencue.calls import Caller, Fields, service
 from farmsite.opencue.lookups import UNFINISHED, by_id
 from farmsite.opencue.messages import FACILITY, job_messages
 from farmsite.opencue.services.hosts import ALLOCATION, HOSTS, lock_state, search_hosts
@@ -19,7 +19,7 @@ from layers.models import Job
 from sessions import actions
 from sessions.api.pools import PoolSettingsSerializer
 from sessions.models import Host, Pool
-from sessions.values.fields import MAX_CORES
+from sessions.values.fields import MAX_CORES, validated
 
 serves = service("show.ShowInterface")
 on_subscriptions = service("subscription.SubscriptionInterface")
@@ -141,7 +141,7 @@ def get_subscription(request: Any, caller: Caller) -> Fields:
 def _resize(request: Any, key: str, units: int, caller: Caller) -> None:
     pool = by_id(Pool.objects.all(), Kind.SUBSCRIPTION, request.subscription.id)
     cores = units * MILLICORES_PER_UNIT / 1000
-    changes = checked(PoolSettingsSerializer, {key: cores}, partial=True)
+    changes = validated(PoolSettingsSerializer, {key: cores}, partial=True)
     actions.update_pool(pool.pk, changes, actor=caller)
 
 
@@ -210,7 +210,7 @@ def get_subscriptions_of_allocation(request: Any, caller: Caller) -> Fields:
 
 def _service(name: str) -> Fields:
     """A service adds nothing to a layer, so each shows a layer's own defaults."""
-    defaults = checked(LayerSettingsSerializer, {"command": name})
+    defaults = validated(LayerSettingsSerializer, {"command": name})
     return {
         "id": name,
         "name": name,

@@ -10,9 +10,8 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from rest_framework.exceptions import NotFound, ValidationError
 
-from farmsite.dashboard.views.buttons import button, checked
+from farmsite.dashboard.buttons import button, read_ids
 from farmsite.dashboard.views.hosts.listing import HostsPage
-from farmsite.dashboard.views.jobs.rush import read_ids
 from sessions.access.actors import Actor
 from sessions.access.admin_tools import MOST_ROWS
 from sessions.access.requests import actor_for
@@ -20,6 +19,7 @@ from sessions.actions import hosts as actions
 from sessions.api.hosts import DrainSerializer, HostSettingsSerializer
 from sessions.models import Grant, Host
 from sessions.planner.wording import count_of
+from sessions.values.fields import validated
 from sessions.values.working_hours import EXAMPLE
 
 MOST_NAMED = 8
@@ -37,12 +37,12 @@ class Verb(NamedTuple):
 
 
 def _read_time(form: QueryDict) -> list[Any]:
-    return [checked(DrainSerializer, {"by": form.get("by") or None})["by"]]
+    return [validated(DrainSerializer, {"by": form.get("by") or None})["by"]]
 
 
 def _read_tags(form: QueryDict) -> list[Any]:
     lists: list[Any] = [
-        checked(HostSettingsSerializer, {"tags": form.get(name, "")}, partial=True)["tags"]
+        validated(HostSettingsSerializer, {"tags": form.get(name, "")}, partial=True)["tags"]
         if form.get(name, "").strip()
         else []
         for name in ("add", "remove")
@@ -54,7 +54,7 @@ def _read_tags(form: QueryDict) -> list[Any]:
 
 def _read_hours(form: QueryDict) -> list[Any]:
     hours = {"working_hours": form.get("working_hours", "")}
-    return [checked(HostSettingsSerializer, hours, partial=True)]
+    return [validated(HostSettingsSerializer, hours, partial=True)]
 
 
 VERBS = {

@@ -5,9 +5,9 @@ from django.db.models import Q
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
+from farmsite.dashboard.host_states import hosts_with_state
 from farmsite.dashboard.live.pages import ANY, Interests, Page, Region
-from farmsite.dashboard.views.hosts.listing import hosts_with_state
-from farmsite.dashboard.views.work import DAY, lately_ended, recent_failures, with_frames
+from farmsite.dashboard.work import DAY, lately_ended, recent_failures, with_frames
 from sessions.access.models import AuditEntry
 from sessions.models import Host
 

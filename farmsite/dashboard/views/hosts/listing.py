@@ -4,12 +4,12 @@ from functools import cached_property
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Q, QuerySet, Sum, Value, Window
-from django.db.models.functions import Coalesce, RowNumber
+from django.db.models import Count, Q, QuerySet, Sum, Window
+from django.db.models.functions import RowNumber
 
+from farmsite.dashboard.host_states import hosts_with_state
 from farmsite.dashboard.live.pages import ANY, Page, Region
-from farmsite.dashboard.views.attention import OUT_BECAUSE
-from farmsite.dashboard.views.work import Work, recent_failures, with_frames
+from farmsite.dashboard.work import Work, recent_failures, with_frames
 from sessions.models import Grant, Host
 
 PAGE_SIZE = 100
@@ -26,10 +26,6 @@ STATES = [
 ]
 # Booking changes a host's use, and is announced by session.
 USE_CHANGES = {"hosts": ANY, "sessions": ANY, "clock": ANY}
-
-
-def hosts_with_state() -> QuerySet[Any]:
-    return Host.objects.annotate(shown_state=Coalesce(OUT_BECAUSE, Value("up")))
 
 
 class HostsPage(Page):

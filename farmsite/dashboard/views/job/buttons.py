@@ -1,28 +1,14 @@
-from collections.abc import Callable
-from functools import partial, wraps
-from typing import Any
-
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import QueryDict
 from django.template.defaultfilters import pluralize
 from rest_framework.exceptions import NotFound
 
-from farmsite.dashboard.views.buttons import button
+from farmsite.dashboard.buttons import button, form_button
 from layers import actions
 from layers.api.notes import NewNoteSerializer
 from layers.models import Command, Frame
 from sessions.access.actors import Actor
-from sessions.values.fields import SizeField
+from sessions.values.fields import SizeField, validated
 from sessions.values.units import format_size
-
-
-def form_button(act: Callable[..., str]) -> Callable[..., HttpResponse]:
-    """A `button` whose function also takes what was posted, as `form`."""
-
-    @wraps(act)
-    def view(request: HttpRequest, **arguments: Any) -> HttpResponse:
-        return button(partial(act, form=request.POST))(request, **arguments)
-
-    return view
 
 
 @button
@@ -76,7 +62,6 @@ def raise_memory(actor: Actor, reason: str, form: QueryDict, layer_id: int) -> s
 
 @form_button
 def add_note(actor: Actor, reason: str, form: QueryDict, job_id: int) -> str:
-    note = NewNoteSerializer(data={"text": form.get("text", "")})
-    note.is_valid(raise_exception=True)
-    actions.add_note(job_id, note.validated_data["text"], actor=actor)
+    note = validated(NewNoteSerializer, {"text": form.get("text", "")})
+    actions.add_note(job_id, note["text"], actor=actor)
     return "Noted."

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 from rest_framework import serializers
 from rest_framework.exceptions import APIException
 
-from farmsite.dashboard.views.job.buttons import form_button
+from farmsite.dashboard.buttons import form_button
 from layers import actions
 from layers.commands.downstream import downstream_of
 from layers.commands.targets import CHANGEABLE, selected_frames
@@ -23,6 +23,7 @@ from layers.selection import among
 from sessions.access.actors import Actor
 from sessions.access.admin_tools import refusal_text
 from sessions.access.requests import actor_for
+from sessions.values.fields import validated
 
 Verb = Command.Verb
 UNSTARTED = Q(state__in=[FrameState.WAITING, FrameState.DEPEND])
@@ -68,9 +69,7 @@ class Order:
 
     def __init__(self, job_id: int, form: QueryDict, actor: Actor) -> None:
         self.job = changeable_job(job_id, actor)
-        checked = SelectionForm(data=form)
-        checked.is_valid(raise_exception=True)
-        self.given = checked.validated_data
+        self.given = validated(SelectionForm, form)
         self.operation = OPERATIONS[self.given["operation"]]
         # With no state named, the commands would take the dead frames alone.
         states = [self.given["state"]] if self.given["state"] else FrameState.values

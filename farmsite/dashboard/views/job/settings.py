@@ -8,14 +8,14 @@ from django.http import QueryDict
 from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.fields import IntegerField
 
+from farmsite.dashboard.buttons import form_button
 from farmsite.dashboard.templatetags.dashboard import moment
-from farmsite.dashboard.views.job.buttons import form_button
 from layers import actions
 from layers.jobfile.serializers import JobSettingsSerializer, LayerSettingsSerializer
 from layers.models import Job, Layer
 from layers.stored_settings import read
 from sessions.access.actors import Actor
-from sessions.values.units import format_duration, format_size
+from sessions.values.units import format_cores, format_duration, format_size
 
 SIZE, DURATION, YES_OR_NO = "Such as 512M or 4G.", "Such as 90s or 2h; 0 for none.", "Yes or no."
 MOMENT = "Such as 2030-01-31 08:00+01:00; with no offset it is UTC. Empty for none."
@@ -82,7 +82,7 @@ def _texts(key: str, value: Any) -> tuple[str, str]:
     elif isinstance(value, list):
         text = shlex.join(value) if key == "command" else ", ".join(value)
     elif key.endswith("_cores"):
-        text = f"{value / 1000:.10g}"
+        text = format_cores(value)
     elif key.endswith("_memory"):
         text = format_size(value)
     elif key.startswith("timeout"):

@@ -62,7 +62,7 @@ def _links(code: str, layer: Layer, may_change: bool) -> list[tuple[str, str]]:
     if code == "dead":
         links.append((f"?layer={layer.pk}&state=dead", "Show them"))
     if code == "limit":
-        links.append(("/limits/", "See who holds it"))
+        links.append((reverse("dashboard:limits"), "See who holds it"))
     if code in ABOUT_HOSTS:
         links.append((reverse("dashboard:hosts"), "See the hosts"))
     return links

@@ -11,9 +11,8 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from rest_framework.exceptions import APIException, PermissionDenied, ValidationError
 
-from farmsite.dashboard.views.buttons import button
+from farmsite.dashboard.buttons import button, read_ids
 from farmsite.dashboard.views.jobs.listing import ACTIVE, JobsPage
-from farmsite.dashboard.views.jobs.rush import read_ids
 from layers import actions
 from layers.jobfile.serializers import JobSettingsSerializer
 from layers.models import Command, Job
@@ -23,6 +22,7 @@ from sessions.access.errors import Conflict
 from sessions.access.requests import actor_for
 from sessions.models import Pool
 from sessions.planner.wording import count_of
+from sessions.values.fields import validated
 
 MOST_NAMED = 8
 
@@ -109,9 +109,8 @@ def _apply(verb: Verb, form: QueryDict, actor: Actor, reason: str) -> str:
         raise ValidationError("No job was chosen.")
     changes: list[Any] = []
     if verb.setting:
-        checked = JobSettingsSerializer(data={verb.setting: form.get(verb.setting)}, partial=True)
-        checked.is_valid(raise_exception=True)
-        changes.append(checked.validated_data)
+        setting = {verb.setting: form.get(verb.setting)}
+        changes.append(validated(JobSettingsSerializer, setting, partial=True))
     still = set(Job.objects.filter(verb.applies_to, pk__in=ids).values_list("pk", flat=True))
     refusals, statuses = defaultdict(list), set()
     for job_id in ids:

@@ -3,18 +3,16 @@
 from functools import cached_property
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import QueryDict
 from django.shortcuts import get_object_or_404
-from rest_framework.fields import IntegerField, ListField
 
+from farmsite.dashboard.buttons import button, form_button, read_ids
 from farmsite.dashboard.live.pages import ANY, Page, Region
-from farmsite.dashboard.views.buttons import button
 from farmsite.dashboard.views.jobs.rows import job_rows
 from layers import actions
 from layers.insight.rush import preview_rush
 from layers.models import Job
 from sessions.access.actors import Actor
-from sessions.access.admin_tools import MOST_ROWS
 from sessions.snapshot import take_snapshot
 from sessions.values.fields import DurationField
 from sessions.values.units import format_duration
@@ -54,14 +52,12 @@ class RushPage(Page):
         return Region(self.shown | {"most": MOST_LISTED}, on={"sessions": ANY, "clock": ANY})
 
 
-def boost(request: HttpRequest, job_id: int) -> HttpResponse:
-    def act(actor: Actor, reason: str) -> str:
-        seconds = DurationField().run_validation(request.POST.get("duration", ""))
-        grant_ids = read_ids(request.POST.get("preempt", ""))
-        job = actions.boost_job(job_id, seconds, preempt=grant_ids, actor=actor, reason=reason)
-        return f"{job} has priority {job.session.priority} for {format_duration(seconds)}."
-
-    return button(act)(request)
+@form_button
+def boost(actor: Actor, reason: str, form: QueryDict, job_id: int) -> str:
+    seconds = DurationField().run_validation(form.get("duration", ""))
+    grant_ids = read_ids(form.get("preempt", ""))
+    job = actions.boost_job(job_id, seconds, preempt=grant_ids, actor=actor, reason=reason)
+    return f"{job} has priority {job.session.priority} for {format_duration(seconds)}."
 
 
 @button
@@ -78,10 +74,3 @@ def pin(actor: Actor, reason: str, job_id: int) -> str:
 @button
 def unpin(actor: Actor, reason: str, job_id: int) -> str:
     return f"Unpinned {actions.unpin_job(job_id, actor=actor, reason=reason)}."
-
-
-def read_ids(text: str) -> list[int]:
-    """Separated by commas, since a form may have only a thousand fields."""
-    field = ListField(child=IntegerField(min_value=1, max_value=2**63 - 1), max_length=MOST_ROWS)
-    parts = text.split(",", MOST_ROWS) if text else []
-    return list(dict.fromkeys(field.run_validation(parts)))

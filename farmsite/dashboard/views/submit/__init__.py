@@ -12,8 +12,8 @@ from django.template.loader import render_to_string
 from django.urls import path, reverse
 from rest_framework.exceptions import APIException
 
+from farmsite.dashboard.forms import form_view
 from farmsite.dashboard.live.pages import ANY, Page, Region
-from farmsite.dashboard.views.forms import form_view
 from farmsite.dashboard.views.submit.draft import MOST_LAYERS, FormDraft, draft_of
 from layers.actions import submit_job
 from layers.api.submission import PREVIEWED_COMMANDS
@@ -23,6 +23,7 @@ from layers.jobfile.tokens import expand_command, expand_outputs
 from layers.models import Job
 from sessions.access.actors import Actor
 from sessions.models import Limit, Pool
+from sessions.values.fields import validated
 
 RECENT_JOBS = 5
 # A dry run writes every frame and takes it back, which is too much to do at each keystroke.
@@ -53,7 +54,7 @@ def preview(actor: Actor, posted: QueryDict) -> JsonResponse:
     draft = draft_of(posted)
     try:
         unnamed = {"name": "untitled"} if isinstance(draft, FormDraft) else {}
-        job = _validated(unnamed | draft.document())
+        job = validated(JobFileSerializer, unnamed | draft.document())
         chunks = sum(len(layer["chunks"]) for layer in job["layers"])
         if rehearsed := chunks <= MOST_CHUNKS_REHEARSED:
             submit_job(job, actor=actor, dry_run=True)
@@ -70,7 +71,7 @@ def submit(actor: Actor, posted: QueryDict) -> JsonResponse:
     draft = draft_of(posted)
     try:
         document = draft.document()
-        data = _validated(document)
+        data = validated(JobFileSerializer, document)
         # The same form sent twice is one job. Edited in between, it is another.
         nonce = posted.get("nonce") or uuid4().hex
         key = sha256(json.dumps([nonce, document]).encode()).hexdigest()
@@ -79,12 +80,6 @@ def submit(actor: Actor, posted: QueryDict) -> JsonResponse:
         return JsonResponse({"errors": draft.errors(refusal)}, status=refusal.status_code)
     assert job is not None
     return JsonResponse({"url": reverse("dashboard:job", args=[job.pk])}, status=201)
-
-
-def _validated(document: dict[str, Any]) -> dict[str, Any]:
-    serializer = JobFileSerializer(data=document)
-    serializer.is_valid(raise_exception=True)
-    return serializer.validated_data
 
 
 def _previewed(layer: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 from django.http import QueryDict
 from rest_framework.exceptions import APIException, ValidationError
 
-from farmsite.dashboard.views.forms import Path, complaints
+from farmsite.dashboard.forms import Path, complaints
 from layers.jobfile.document import DocumentError, load_document
 
 MOST_LAYERS = 50

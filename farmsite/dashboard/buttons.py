@@ -1,18 +1,18 @@
 """What every button's view shares: it calls an action and answers with a notice."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 from rest_framework.exceptions import APIException, NotAuthenticated
-from rest_framework.fields import CharField
-from rest_framework.serializers import Serializer
+from rest_framework.fields import CharField, IntegerField, ListField
 
+from farmsite.dashboard.forms import SIGNED_OUT
 from sessions.access.actors import Actor
-from sessions.access.admin_tools import refusal_text
+from sessions.access.admin_tools import MOST_ROWS, refusal_text
 from sessions.access.requests import actor_for
 
 
@@ -34,6 +34,23 @@ def button(act: Callable[..., str]) -> Callable[..., HttpResponse]:
     return view
 
 
+def form_button(act: Callable[..., str]) -> Callable[..., HttpResponse]:
+    """A `button` whose function also takes what was posted, as `form`."""
+
+    @wraps(act)
+    def view(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        return button(partial(act, form=request.POST))(request, **arguments)
+
+    return view
+
+
+def read_ids(text: str) -> list[int]:
+    """Separated by commas, since a form may have only a thousand fields."""
+    field = ListField(child=IntegerField(min_value=1, max_value=2**63 - 1), max_length=MOST_ROWS)
+    parts = text.split(",", MOST_ROWS) if text else []
+    return list(dict.fromkeys(field.run_validation(parts)))
+
+
 def edited(form: QueryDict, *names: str) -> dict[str, Any]:
     """The fields that differ from their `was_NAME`, so that nobody else's change is undone."""
     return {
@@ -41,15 +58,9 @@ def edited(form: QueryDict, *names: str) -> dict[str, Any]:
     }
 
 
-def checked(serializer: type[Serializer], data: dict[str, Any], partial: bool = False) -> Any:
-    reader = serializer(data=data, partial=partial)
-    reader.is_valid(raise_exception=True)
-    return reader.validated_data
-
-
 def _actor(request: HttpRequest) -> Actor:
     if not request.user.is_authenticated:
-        raise NotAuthenticated("You are signed out. Reload the page to sign in.")
+        raise NotAuthenticated(SIGNED_OUT)
     return actor_for(request, "dashboard")
 
 

@@ -1,0 +1,29 @@
+"""The one state that the pages show for a host."""
+
+from typing import Any
+
+from django.db.models import Case, Q, QuerySet, Value, When
+from django.db.models.functions import Coalesce
+
+from sessions.models import Host
+
+OUT_BECAUSE = Case(
+    When(~Q(quarantine_reason=""), then=Value("quarantined")),
+    When(state=Host.State.DOWN, then=Value("down")),
+    When(presence__connection=None, then=Value("silent")),
+    When(presence__trouble__gt="", then=Value("trouble")),
+    When(draining=True, then=Value("draining")),
+    When(locked=True, then=Value("locked")),
+    When(in_working_hours=True, then=Value("in_working_hours")),
+)
+
+
+def hosts_with_state() -> QuerySet[Any]:
+    return Host.objects.annotate(shown_state=Coalesce(OUT_BECAUSE, Value("up")))
+
+
+def hosts_out() -> QuerySet[Any]:
+    """Those that take no work, each with its state as `why`; working hours come last."""
+    hosts = Host.objects.annotate(why=OUT_BECAUSE).filter(why__isnull=False)
+    hosts = hosts.select_related("presence").defer("presence__processes")
+    return hosts.order_by("in_working_hours", "name")
