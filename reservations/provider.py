@@ -72,6 +72,15 @@ class ReservationProvider(Provider):
                 host_id=lost.host_id,
             )
 
+    def why_closed_to_tenants(self, session_id: int) -> str:
+        # Its session runs on while it empties, so only its own state tells that it is over.
+        reservation = Reservation.objects.filter(pk=session_id).first()
+        if reservation is None or reservation.state == Reservation.State.COMPLETED:
+            return "is over"
+        if reservation.purpose == Reservation.Purpose.PARTITION:
+            return f"is a render partition, which serves only job {reservation.serves_session_id}"
+        return ""
+
     def remarks(self, refused_since: datetime) -> dict[int, Remark]:
         return reservation_remarks(refused_since)
 

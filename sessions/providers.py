@@ -100,6 +100,10 @@ class Provider:
         """A lost grant's process lived on. True if that is news, and the unit was booked again."""
         return False
 
+    def why_closed_to_tenants(self, session_id: int) -> str:
+        """What is wrong with sending work into this session's containers, if anything."""
+        return ""
+
     def describe(self, demand_id: int, unit: int) -> str:
         return f"{self.kind} {demand_id}"
 

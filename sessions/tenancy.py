@@ -3,6 +3,7 @@
 from rest_framework.exceptions import ValidationError
 
 from sessions.models import Session
+from sessions.providers import registry
 
 
 def find_reservation(reservation_id: int, owner_id: int) -> Session:
@@ -12,8 +13,6 @@ def find_reservation(reservation_id: int, owner_id: int) -> Session:
         problem = "does not exist"
     elif found.user_id != owner_id:
         problem = f"belongs to {found.user}"
-    elif found.status != Session.Status.RUNNING:
-        problem = "is over"
-    else:
+    elif not (problem := registry[Session.Kind.RESERVATION].why_closed_to_tenants(found.pk)):
         return found
     raise ValidationError({"reservation": f"Reservation {reservation_id} {problem}."})

@@ -161,3 +161,17 @@ def test_contradictions_are_refused_by_name(ada, desk, body, field):
     job = ada.submit()
     assert ada.refusal("post", route(job), {"host": "desk", **body})["attr"] == field
     assert ada.read_all(route(job)) == []
+
+
+def test_no_other_work_can_be_sent_into_a_partition(ada, desk):
+    served, other = ada.submit(), ada.submit()
+    inside = {"reservation": lend(ada, served)["id"]}
+    layers = [{"name": "a", "command": "true"}]
+    for method, path, body in [
+        ("post", "jobs/", {"name": "squatter", "layers": layers}),
+        ("patch", f"jobs/{other['id']}/", {}),
+        ("post", "sessions/", {"name": "squatter"}),
+    ]:
+        error = ada.refusal(method, path, body | inside)
+        assert error["attr"] == "reservation"
+        assert f"is a render partition, which serves only job {served['id']}" in error["detail"]

@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from rest_framework.exceptions import ValidationError
 
 from layers.insight.why import why_job
 from layers.models import Frame
@@ -77,6 +78,18 @@ def test_cancelling_stops_what_is_inside_and_keeps_the_room_until_it_has_gone():
     why = why_job(job)
     assert why.summary == f"Can never run: its reservation {reservation.pk} is over."
     assert [reason.code for reason in why.reasons] == ["reservation"]
+
+
+def test_no_work_can_be_sent_into_one_that_is_still_emptying():
+    add_host()
+    reservation = assigned(cores=2)
+    first = submit(reservation=reservation.pk)
+    cycle()
+    cancel(reservation)
+    settle(reservation)
+    assert live_grants(first) and reservation.session.status == "running"
+    with pytest.raises(ValidationError, match=f"Reservation {reservation.pk} is over"):
+        submit(reservation=reservation.pk)
 
 
 def test_one_cancelled_while_it_waits_is_never_granted():
