@@ -5,6 +5,7 @@ import pytest
 from django.conf import settings
 
 from farmsite.runtime.postgres import Cluster
+from tests.support.api import caller
 from tests.support.browser import chromium
 from tests.support.database import seed_database
 from tests.support.farm import Farm
@@ -73,3 +74,23 @@ def browser():
 def page(browser):
     with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
         yield context.new_page()
+
+
+@pytest.fixture
+def artist(db):
+    return caller("ada", "artist")
+
+
+@pytest.fixture
+def colleague(db):
+    return caller("bo", "artist")
+
+
+@pytest.fixture
+def wrangler(db):
+    return caller("wren", "wrangler")
+
+
+@pytest.fixture
+def admin(db):
+    return caller("root", "admin")

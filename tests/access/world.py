@@ -10,7 +10,7 @@ from sessions.access.models import AuditEntry, Token
 from sessions.access.tokens import issue_token, sign_in_path
 from sessions.models import Event, Grant, LogChunk, Service, Thumbnail
 from sessions.services import beat
-from tests.api.conftest import caller
+from tests.support.api import caller
 from tests.support.ledger import add_host, cycle, finish, live_grants
 
 PEOPLE = {"owner": "artist", "colleague": "artist", "wrangler": "wrangler", "admin": "admin"}

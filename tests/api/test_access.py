@@ -13,7 +13,7 @@ from sessions.access.errors import Conflict
 from sessions.access.models import Token
 from sessions.access.tokens import issue_token, redeem_sign_in, revoke_token, sign_in_path
 from sessions.access.users import add_user
-from tests.api.conftest import Caller
+from tests.support.api import Caller
 
 
 def routes(pk):

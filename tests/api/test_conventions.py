@@ -8,7 +8,7 @@ from django.test.client import FakePayload
 from layers.models import Job
 from sessions.api.bodies import DiscardOversizedBodies
 from sessions.models import Event, Host
-from tests.api.conftest import add_attempt
+from tests.support.api import add_attempt
 
 # One of each is the token's.
 QUERIES = {

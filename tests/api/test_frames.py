@@ -1,6 +1,6 @@
 from sessions.logs import log_size, read_log
 from sessions.models import LogChunk
-from tests.api.conftest import add_attempt
+from tests.support.api import add_attempt
 
 
 def test_frames_page_in_dispatch_order(artist):

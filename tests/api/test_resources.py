@@ -3,7 +3,7 @@ from uuid import uuid4
 from django.utils import timezone
 
 from sessions.models import Hold, Host, Limit, Presence
-from tests.api.conftest import add_attempt
+from tests.support.api import add_attempt
 
 
 def test_a_host_is_locked_by_a_wrangler_or_its_owner(artist, wrangler, host):

@@ -20,7 +20,6 @@ from sessions.access.tokens import issue_token
 from sessions.ledger import lock_sessions
 from sessions.logs import REMOVED, log_size, read_log
 from sessions.models import Event, Grant, LogChunk, Session, Thumbnail
-from tests.api.conftest import artist  # noqa: F401
 from tests.drivers.test_ledger import Driver
 from tests.reservations.conftest import assigned, settle
 from tests.support.ledger import (
@@ -115,7 +114,7 @@ def test_a_job_goes_in_batches_that_each_leave_the_ledger_consistent(host):
     assert not AuditEntry.objects.exists()
 
 
-def test_an_interrupted_removal_shows_no_half_job_and_is_finished_later(host, artist):  # noqa: F811
+def test_an_interrupted_removal_shows_no_half_job_and_is_finished_later(host, artist):
     job = submit({"frames": "1-7"})
     run_to_end()
     next(_ for _ in after(181) if Frame.objects.count() < 7)
@@ -192,7 +191,7 @@ def test_a_retry_that_holds_the_lock_keeps_its_job(transactional_db):
     assert state_of(job) == "active"
 
 
-def test_drivers_and_reservations_go_once_ended(host, artist):  # noqa: F811
+def test_drivers_and_reservations_go_once_ended(host, artist):
     reservation = assigned(cores=2)
     submit(reservation=reservation.pk)
     run = Driver(artist)

@@ -18,29 +18,29 @@ def stopping():
     return [grant for grant in live_grants() if grant.state == "removing"]
 
 
-def test_a_drained_host_finishes_its_frames_and_becomes_locked(ada, desk):
+def test_a_drained_host_finishes_its_frames_and_becomes_locked(artist, desk):
     submit({"frames": "1-3", "min_cores": 4})
     cycle()
-    assert ada.call("post", f"hosts/{desk.pk}/drain/", {"reason": "new GPU"}, expect=200)[
+    assert artist.call("post", f"hosts/{desk.pk}/drain/", {"reason": "new GPU"}, expect=200)[
         "draining"
     ]
     finish(live_grants()[:1])
     cycle(sweep=True)
     assert (len(live_grants()), stopping()) == (1, [])
-    assert not ada.read(f"hosts/{desk.pk}/")["locked"]
+    assert not artist.read(f"hosts/{desk.pk}/")["locked"]
 
     finish(live_grants())
     cycle(sweep=True)
-    host = ada.read(f"hosts/{desk.pk}/")
+    host = artist.read(f"hosts/{desk.pk}/")
     assert (host["draining"], host["locked"], host["lock_reason"]) == (False, True, "new GPU")
     assert Event.objects.filter(kind="host_drained").count() == 1
     assert live_grants() == []
 
 
-def test_frames_left_at_the_deadline_are_preempted_for_free(ada, desk):
+def test_frames_left_at_the_deadline_are_preempted_for_free(artist, desk):
     submit({"frames": "1-2"}, max_retries=0)
     cycle()
-    ada.call("post", f"hosts/{desk.pk}/drain/", {"by": "2m"}, expect=200)
+    artist.call("post", f"hosts/{desk.pk}/drain/", {"by": "2m"}, expect=200)
     sweep_hosts(timezone.now() + timedelta(seconds=100))
     assert stopping() == []
     sweep_hosts(timezone.now() + timedelta(seconds=121))
@@ -48,7 +48,7 @@ def test_frames_left_at_the_deadline_are_preempted_for_free(ada, desk):
     assert [grant.cause for grant in Grant.objects.all()] == ["preempted"] * 2
     assert [frame.state for frame in Frame.objects.all()] == ["waiting"] * 2
 
-    host = ada.call("post", f"hosts/{desk.pk}/unlock/", expect=200)
+    host = artist.call("post", f"hosts/{desk.pk}/unlock/", expect=200)
     assert (host["draining"], host["drain_by"]) == (False, None)
     cycle(sweep=True)
     assert (len(live_grants()), stopping()) == (2, [])
@@ -58,33 +58,33 @@ def test_frames_left_at_the_deadline_are_preempted_for_free(ada, desk):
 @pytest.mark.parametrize(
     "by", ["soon", "2031-03-01T18:00", "9999-12-31T00:00Z", "2027-02-31T00:00Z", 1.8e9, -5, [1]]
 )
-def test_an_unclear_deadline_is_refused(ada, desk, by):
-    assert ada.refusal("post", f"hosts/{desk.pk}/drain/", {"by": by})["attr"] == "by"
-    assert not ada.read(f"hosts/{desk.pk}/")["draining"]
+def test_an_unclear_deadline_is_refused(artist, desk, by):
+    assert artist.refusal("post", f"hosts/{desk.pk}/drain/", {"by": by})["attr"] == "by"
+    assert not artist.read(f"hosts/{desk.pk}/")["draining"]
 
 
-def test_only_a_wrangler_quarantines_a_host_or_lifts_that(ada, wren, desk):
+def test_only_a_wrangler_quarantines_a_host_or_lifts_that(artist, wrangler, desk):
     path = f"hosts/{desk.pk}/"
-    ada.refusal("post", f"{path}quarantine/", {"reason": "mine"}, expect=403)
-    assert wren.refusal("post", f"{path}quarantine/", {"reason": " "})["attr"] == "reason"
-    wren.call("post", f"{path}quarantine/", {"reason": "bad RAM"}, expect=200)
+    artist.refusal("post", f"{path}quarantine/", {"reason": "mine"}, expect=403)
+    assert wrangler.refusal("post", f"{path}quarantine/", {"reason": " "})["attr"] == "reason"
+    wrangler.call("post", f"{path}quarantine/", {"reason": "bad RAM"}, expect=200)
     submit()
-    assert ada.call("post", f"{path}unlock/", expect=200)["quarantine_reason"] == "bad RAM"
+    assert artist.call("post", f"{path}unlock/", expect=200)["quarantine_reason"] == "bad RAM"
     cycle()
     assert live_grants() == []
-    wren.call("post", f"{path}unlock/", expect=200)
+    wrangler.call("post", f"{path}unlock/", expect=200)
     cycle()
     assert len(live_grants()) == 1
 
 
-def test_an_owner_sets_the_hours_and_nothing_else(ada, bo, desk):
+def test_an_owner_sets_the_hours_and_nothing_else(artist, colleague, desk):
     path = f"hosts/{desk.pk}/"
-    bo.refusal("patch", path, {"working_hours": ALWAYS}, expect=403)
-    bo.refusal("post", f"{path}drain/", expect=403)
-    ada.refusal("patch", path, {"working_hours": ALWAYS, "owner": "bo"}, expect=403)
-    assert ada.refusal("patch", path, {"working_hours": "9 to 5"})["attr"] == "working_hours"
-    assert ada.call("patch", path, {"working_hours": ALWAYS}, expect=200)["in_working_hours"]
-    assert not ada.call("patch", path, {"working_hours": None}, expect=200)["in_working_hours"]
+    colleague.refusal("patch", path, {"working_hours": ALWAYS}, expect=403)
+    colleague.refusal("post", f"{path}drain/", expect=403)
+    artist.refusal("patch", path, {"working_hours": ALWAYS, "owner": "bo"}, expect=403)
+    assert artist.refusal("patch", path, {"working_hours": "9 to 5"})["attr"] == "working_hours"
+    assert artist.call("patch", path, {"working_hours": ALWAYS}, expect=200)["in_working_hours"]
+    assert not artist.call("patch", path, {"working_hours": None}, expect=200)["in_working_hours"]
 
 
 def test_working_hours_clear_the_host_of_all_but_protected_work(desk):

@@ -4,7 +4,6 @@ from reservations.actions import create_reservation
 from reservations.api.serializers import ReservationRequestSerializer
 from sessions.models import Pool
 from sessions.values.fields import validated
-from tests.api.conftest import artist, colleague, wrangler  # noqa: F401
 from tests.support.ledger import actor, assert_consistent, cycle
 
 
