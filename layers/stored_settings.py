@@ -1,7 +1,6 @@
 """Where the job file's settings are stored: on the job or layer, or on its session or demand."""
 
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
@@ -9,8 +8,10 @@ from django.db import models
 from rest_framework.exceptions import PermissionDenied, ValidationError
 
 from sessions.access.actors import Actor
-from sessions.models import Limit, Pool
+from sessions.actions.pools import find_pool
+from sessions.models import Limit
 from sessions.tenancy import find_reservation
+from sessions.values.fields import suggestion
 
 FIELD_OF_KEY = {
     "min_cores": "min_millicores",
@@ -49,28 +50,15 @@ def resolve_job_settings(
     return resolved
 
 
-def find_pool(name: str) -> Pool:
-    if pool := Pool.objects.filter(name=name).first():
-        return pool
-    raise ValidationError({"pool": f"There is no pool {name}.{_hint(name, Pool)}"})
-
-
 def find_limits(names: Iterable[str], layer_name: str) -> dict[str, Limit]:
     names = list(names)
     limits = Limit.objects.in_bulk(names, field_name="name")
     for name in names:
         if name not in limits:
-            message = f"Layer {layer_name!r}: there is no limit {name}.{_hint(name, Limit)}"
+            hint = suggestion(name, Limit.objects.values_list("name", flat=True))
+            message = f"Layer {layer_name!r}: there is no limit {name}.{hint}"
             raise ValidationError({"limits": message})
     return limits
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    return "".join(f" Did you mean {near}?" for near in get_close_matches(name, list(known), 1))
-
-
-def _hint(name: str, model: type[Pool] | type[Limit]) -> str:
-    return suggestion(name, model.objects.values_list("name", flat=True))
 
 
 def _home(key: str, rows: tuple[models.Model, ...]) -> tuple[int, str]:

@@ -11,19 +11,11 @@ from reservations.hosts import shape_of, why_none_could_hold
 from reservations.lifecycle import close_reservation, open_reservation
 from reservations.models import Reservation
 from sessions.access.actors import Actor
-from sessions.actions.pools import DEFAULT_POOL
+from sessions.actions.pools import DEFAULT_POOL, find_pool
 from sessions.ledger import lock_sessions
 from sessions.models import Host, Pool
 from sessions.planner.wording import cores
 from sessions.values.units import format_size
-
-__all__ = [
-    "cancel_reservation",
-    "close_reservation",
-    "create_reservation",
-    "lock_reservation",
-    "open_reservation",
-]
 
 # What a frame books by default, so that each core can run one.
 MEMORY_PER_CORE = 256 * 2**20
@@ -33,10 +25,7 @@ MEMORY_PER_CORE = 256 * 2**20
 def create_reservation(data: Mapping[str, Any], *, actor: Actor) -> Reservation:
     """`data` is what `ReservationRequestSerializer` validated."""
     user = actor.require_user()
-    pool_name = data.get("pool", DEFAULT_POOL)
-    pool = Pool.objects.filter(name=pool_name).first()
-    if pool is None:
-        raise ValidationError({"pool": f'There is no pool "{pool_name}".'})
+    pool = find_pool(data.get("pool", DEFAULT_POOL))
     settings = {"name": f"{user.username}'s reservation", **data, **_size(data)}
     hosts = Host.objects.all()
     if name := settings.pop("host", None):

@@ -9,7 +9,8 @@ from rest_framework.exceptions import NotFound, PermissionDenied, ValidationErro
 
 from layers.guards import lock_job
 from layers.models import Job
-from reservations.actions import close_reservation, lock_reservation
+from reservations.actions import lock_reservation
+from reservations.lifecycle import close_reservation
 from reservations.models import Reservation
 from reservations.partitions.lending import live_partitions, open_partition
 from sessions.access.actors import Actor

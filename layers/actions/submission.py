@@ -37,10 +37,11 @@ def submit_job(
 ) -> Job | None:
     """A dry run makes every check, stores nothing and returns None."""
     user = actor.require_user()
+    if len(idempotency_key) > MAX_KEY_LENGTH or not idempotency_key.isprintable():
+        problem = f"A key is printable text of {MAX_KEY_LENGTH} characters at most."
+        raise ValidationError({"Idempotency-Key": problem})
     job = Job()
     if idempotency_key and not dry_run:
-        if len(idempotency_key) > MAX_KEY_LENGTH or not idempotency_key.isprintable():
-            raise ValidationError({"Idempotency-Key": "Use at most 255 printable characters."})
         job.idempotency_key = f"{user.pk}:{idempotency_key}"
         if first := _first_submission(job.idempotency_key):
             return first

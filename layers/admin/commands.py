@@ -1,12 +1,14 @@
-"""The frame commands, as bulk actions on jobs, layers or frames."""
+"""Commands: their table, and the bulk actions that queue them on jobs, layers or frames."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from django.contrib import admin
+
 from layers import actions
 from layers.models import Command
-from sessions.access.admin_tools import bulk_action
+from sessions.access.admin_tools import ReadOnlyAdmin, bulk_action
 
 Scope = tuple[int, int | None, dict[str, Any]]  # A job, perhaps a layer, and a selection.
 
@@ -28,3 +30,11 @@ def frame_commands(scopes: Callable[[list[int]], list[Scope]], *, whole: bool) -
 
 def _queue(verb: Command.Verb, scope: Scope, **who_and_why: Any) -> None:
     actions.queue_command(verb, *scope, **who_and_why)
+
+
+@admin.register(Command)
+class CommandAdmin(ReadOnlyAdmin):
+    list_display = ["id", "verb", "job", "layer", "user", "state", "changed", "created_at"]
+    list_filter = ["state", "verb"]
+    list_select_related = ["job__session", "layer", "user"]
+    search_fields = ["job__session__name", "reason", "error"]

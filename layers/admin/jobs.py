@@ -9,9 +9,8 @@ from layers import actions
 from layers.admin.commands import frame_commands
 from layers.admin.operations import append_action, depend_action
 from layers.jobfile.serializers import JobSettingsSerializer
-from layers.models import Command, Job
+from layers.models import Job
 from sessions.access.admin_tools import (
-    ReadOnlyAdmin,
     SettingsAdmin,
     SettingsForm,
     bulk_action,
@@ -73,11 +72,3 @@ class JobAdmin(SettingsAdmin):
     def contents(self, job: Job) -> str:
         url = reverse("admin:layers_layer_changelist")
         return format_html('<a href="{}?job={}">Its layers</a>', url, job.pk)
-
-
-@admin.register(Command)
-class CommandAdmin(ReadOnlyAdmin):
-    list_display = ["id", "verb", "job", "layer", "user", "state", "changed", "created_at"]
-    list_filter = ["state", "verb"]
-    list_select_related = ["job__session", "layer", "user"]
-    search_fields = ["job__session__name", "reason", "error"]

@@ -142,7 +142,7 @@ class FrameViewSet(DependingViewSet):
     def log(self, request: Request, pk: str) -> HttpResponse:
         """The bytes that an attempt wrote. Empty until the frame has started."""
         query = self.parse_query(FrameLogQuerySerializer)
-        attempts = list(self._attempts().only("uuid", "ended_at"))
+        attempts = list(self._attempts().only("uuid", "ended_at", "log_removed"))
         number = query.pop("attempt", len(attempts))
         if number > len(attempts):
             raise NotFound(f"Frame {pk} has no attempt {number}: it has had {len(attempts)}.")

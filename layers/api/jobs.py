@@ -11,7 +11,7 @@ from layers import actions
 from layers.api.commands import CommandSerializer, DryRunSerializer
 from layers.api.layers import LAYERS, LayerDetailSerializer, LayerSummarySerializer
 from layers.api.notes import NewNoteSerializer, NoteSerializer
-from layers.api.submission import JOB_FILE_PARSERS, JobPreviewSerializer, idempotency_key
+from layers.api.submission import JOB_FILE_PARSERS, JobPreviewSerializer
 from layers.api.urgency import BoostSerializer, EstimateSerializer
 from layers.api.work import CountsSerializer, WorkViewSet
 from layers.estimates import estimate_jobs
@@ -124,10 +124,9 @@ class JobViewSet(WorkViewSet):
         """Submit a job file. A dry run stores nothing, and shows what would run."""
         dry_run = self.parse_query(DryRunSerializer)["dry_run"]
         document = self.parse(JobFileSerializer)
-        job = actions.submit_job(
-            document, actor=self.actor, idempotency_key=idempotency_key(request), dry_run=dry_run
-        )
-        if dry_run or job is None:
+        key = request.headers.get("Idempotency-Key", "")
+        job = actions.submit_job(document, actor=self.actor, idempotency_key=key, dry_run=dry_run)
+        if job is None:
             return self.reply(document, JobPreviewSerializer)
         return self.reply_fresh(job.pk, 201)
 

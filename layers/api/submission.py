@@ -6,11 +6,9 @@ from typing import IO, Any
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import BaseParser
-from rest_framework.request import Request
 
 from layers.jobfile.document import DocumentError, load_document
 from layers.jobfile.tokens import expand_command
-from sessions.values.fields import MAX_NAME_LENGTH
 
 PREVIEWED_COMMANDS = 3
 
@@ -36,14 +34,6 @@ class JobFileParser(BaseParser):
 JOB_FILE_PARSERS: list[BaseParser] = [
     JobFileParser(media_type) for media_type in ("application/json", "application/yaml", "*/*")
 ]
-
-
-def idempotency_key(request: Request) -> str:
-    key = request.headers.get("Idempotency-Key", "")
-    if len(key) > MAX_NAME_LENGTH or not key.isprintable():
-        problem = f"A key is printable text of {MAX_NAME_LENGTH} characters at most."
-        raise serializers.ValidationError({"Idempotency-Key": problem})
-    return key
 
 
 class LayerPreviewSerializer(serializers.Serializer):

@@ -10,8 +10,8 @@ from layers.dependencies.edges import frame_by_frame, previous_frame
 from layers.models import Dependency, Edge, Frame, Job, Layer
 from layers.progress import Progress
 from layers.selection import chunks_of, frames_in_range
-from layers.stored_settings import suggestion
 from sessions.queries import copy_rows
+from sessions.values.fields import suggestion
 
 Entry = Mapping[str, Any]
 

@@ -9,8 +9,16 @@ from sessions.access.errors import Conflict
 from sessions.actions.rows import assign, lock_row, save_named
 from sessions.bus import notify
 from sessions.models import Pool
+from sessions.values.fields import suggestion
 
 DEFAULT_POOL = "default"
+
+
+def find_pool(name: str) -> Pool:
+    if pool := Pool.objects.filter(name=name).first():
+        return pool
+    hint = suggestion(name, Pool.objects.values_list("name", flat=True))
+    raise ValidationError({"pool": f'There is no pool "{name}".{hint}'})
 
 
 @transaction.atomic

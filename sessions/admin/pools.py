@@ -65,10 +65,14 @@ class LimitForm(SettingsForm):
     serializer = LimitSettingsSerializer
     name = forms.CharField()
     maximum = forms.IntegerField()
+    held_back = forms.IntegerField(required=False, help_text="Seats kept for use outside the farm.")
     per = forms.ChoiceField(choices=Limit.Per.choices)
 
     def current(self, row: Limit) -> dict[str, Any]:
-        return {"name": row.name, "maximum": row.maximum, "per": row.per}
+        return {name: getattr(row, name) for name in ("name", "maximum", "held_back", "per")}
+
+    def clean_held_back(self) -> int:
+        return self.cleaned_data["held_back"] or 0
 
     def apply(self, changes: dict[str, Any], **who_and_why: Any) -> None:
         if self.instance.pk:
@@ -80,7 +84,7 @@ class LimitForm(SettingsForm):
 @admin.register(Limit)
 class LimitAdmin(NamedAdmin):
     form = LimitForm
-    list_display = ["name", "in_use", "maximum", "per"]
+    list_display = ["name", "in_use", "maximum", "held_back", "per"]
     list_filter = ["per"]
     readonly_fields = ["in_use"]
     actions = [bulk_action("delete", "Delete limits", actions.delete_limit)]

@@ -10,11 +10,12 @@ from rest_framework.exceptions import NotFound, ValidationError
 from sessions import ledger
 from sessions.access.actors import Actor
 from sessions.access.errors import Conflict
+from sessions.actions.pools import find_pool
 from sessions.bus import notify
 from sessions.drivers import transitions
 from sessions.drivers.admission import refuse_impossible
 from sessions.drivers.provider import RequestProvider
-from sessions.models import Cause, Demand, DriverRequest, DriverSession, Grant, Pool, Session
+from sessions.models import Cause, Demand, DriverRequest, DriverSession, Grant, Session
 from sessions.tenancy import find_reservation
 
 Data = Mapping[str, Any]
@@ -28,9 +29,7 @@ LAUNCH_KEYS = ("command", "env", "workdir")
 def open_session(settings: Data, *, actor: Actor) -> Session:
     user, fields = actor.require_user(), dict(settings)
     own = {key: fields.pop(key) for key in ("url", "timeout")}
-    pool = Pool.objects.filter(name=(name := fields.pop("pool"))).first()
-    if pool is None:
-        raise ValidationError({"pool": f"There is no pool {name}."})
+    pool = find_pool(fields.pop("pool"))
     if (reservation := fields.pop("reservation")) is not None:
         fields["inside"] = find_reservation(reservation, user.pk)
     session = Session.objects.create(kind=Session.Kind.DRIVER, user=user, pool=pool, **fields)

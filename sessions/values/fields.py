@@ -3,7 +3,7 @@
 import difflib
 import re
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from drf_spectacular.utils import extend_schema_field
@@ -50,6 +50,12 @@ def parsed(parse: Callable[[str], T], value: Any) -> T:
         return parse(as_text(value))
     except ValueError as error:
         raise ValidationError(str(error)) from None
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, if a known name is near."""
+    nearest = difflib.get_close_matches(name, list(known), 1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
 
 
 def validated(serializer: type[serializers.BaseSerializer], data: Any, **options: Any) -> Any:
