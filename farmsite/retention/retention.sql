@@ -29,7 +29,7 @@ WHERE s.id = %(session)s AND s.status <> 'running' AND s.ended_at < %(cutoff)s
       SELECT FROM layers_dependency d JOIN layers_job waiter ON waiter.id = d.job_id
       WHERE d.on_job_id = s.id AND d.job_id <> s.id AND (waiter.state = 'active' OR NOT d.met))
   AND NOT EXISTS (SELECT FROM layers_recheck WHERE s.id IN (job_id, on_job_id))
-  AND NOT EXISTS (SELECT FROM layers_command WHERE job_id = s.id AND finished_at IS NULL)
+  AND NOT EXISTS (SELECT FROM layers_command WHERE job_id = s.id AND ended_at IS NULL)
   AND NOT EXISTS (SELECT FROM farm_sessions_report WHERE session_id = s.id)
   AND NOT EXISTS (SELECT FROM farm_sessions_session WHERE inside_id = s.id)
   AND NOT EXISTS (SELECT FROM reservations_reservation WHERE serves_session_id = s.id)

@@ -33,7 +33,7 @@ class CommandSerializer(serializers.ModelSerializer):
             "changed",
             "error",
             "created_at",
-            "finished_at",
+            "ended_at",
         ]
 
 
@@ -120,6 +120,7 @@ def command_route(verb: str, body: SerializerClass, description: str) -> Any:
 class CommandFilters(django_filters.FilterSet):
     job = IdFilter()
     layer = IdFilter()
+    user = django_filters.CharFilter("user__username")
     state = AnyOfFilter(choices=Command.State.choices)
 
 

@@ -1,5 +1,6 @@
 from typing import Any
 
+import django_filters
 from django.db.models import Q
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -11,6 +12,7 @@ from layers import actions
 from layers.jobfile.serializers import DependsSerializer
 from layers.models import Dependency
 from sessions.api.base import FarmViewSet
+from sessions.api.filters import AnyOfFilter, FlagFilter, IdFilter
 
 
 class DependencySerializer(serializers.ModelSerializer):
@@ -53,11 +55,21 @@ DEPENDENCIES = Dependency.objects.select_related(
 )
 
 
+class DependencyFilters(django_filters.FilterSet):
+    job = IdFilter()
+    layer = IdFilter()
+    on_job = IdFilter()
+    on_layer = IdFilter()
+    type = AnyOfFilter(choices=Dependency.Type.choices)
+    met = FlagFilter()
+
+
 class DependencyViewSet(FarmViewSet):
     """Every dependency. They are added at the `depends/` of a job, layer or frame."""
 
     queryset = DEPENDENCIES
     serializer_class = DependencySerializer
+    filterset_class = DependencyFilters
     job_field = "job"
 
     def destroy(self, request: Request, pk: str) -> Response:

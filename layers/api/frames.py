@@ -3,7 +3,7 @@ from typing import Any
 import django_filters
 from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.exceptions import NotFound
@@ -24,6 +24,14 @@ from sessions.api.grants import (
     log_response,
 )
 from sessions.models import Grant
+
+ATTEMPT_HEADER = OpenApiParameter(
+    "X-Log-Attempt",
+    int,
+    OpenApiParameter.HEADER,
+    description="Which attempt wrote it; 0 if the frame has not started.",
+    response=[200],
+)
 
 
 class FrameSerializer(serializers.ModelSerializer):
@@ -137,7 +145,9 @@ class FrameViewSet(DependingViewSet):
         """Oldest first."""
         return self.reply_page(self._attempts().select_related("host"), GrantSerializer)
 
-    @extend_schema(parameters=[FrameLogQuerySerializer, *LOG_HEADERS], responses=LOG_RESPONSE)
+    @extend_schema(
+        parameters=[FrameLogQuerySerializer, *LOG_HEADERS, ATTEMPT_HEADER], responses=LOG_RESPONSE
+    )
     @action(["get"], detail=True)
     def log(self, request: Request, pk: str) -> HttpResponse:
         """The bytes that an attempt wrote. Empty until the frame has started."""

@@ -146,6 +146,7 @@ class JobViewSet(WorkViewSet):
     @extend_schema(request=ReasonSerializer)
     @action(["post"], detail=True)
     def resume(self, request: Request, pk: str) -> Response:
+        """Let a paused job start frames again."""
         actions.resume_job(self.object_id, actor=self.actor, reason=self.parse_reason())
         return self.reply_fresh(self.object_id)
 
@@ -186,6 +187,7 @@ class JobViewSet(WorkViewSet):
     @extend_schema(request=ReasonSerializer)
     @action(["post"], detail=True)
     def unpin(self, request: Request, pk: str) -> Response:
+        """Take the must-finish mark off it."""
         actions.unpin_job(self.object_id, actor=self.actor, reason=self.parse_reason())
         return self.reply_fresh(self.object_id)
 
@@ -197,6 +199,13 @@ class JobViewSet(WorkViewSet):
         actions.boost_job(
             self.object_id, asked["duration"], actor=self.actor, reason=asked["reason"]
         )
+        return self.reply_fresh(self.object_id)
+
+    @extend_schema(request=ReasonSerializer)
+    @action(["post"], detail=True, url_path="end-boost")
+    def end_boost(self, request: Request, pk: str) -> Response:
+        """Give it back the priority that it had before its boost."""
+        actions.end_boost(self.object_id, actor=self.actor, reason=self.parse_reason())
         return self.reply_fresh(self.object_id)
 
     @extend_schema(responses=WhySerializer)

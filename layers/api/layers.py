@@ -1,5 +1,3 @@
-from typing import Any
-
 import django_filters
 from django.db.models import Prefetch
 from drf_spectacular.utils import extend_schema
@@ -14,7 +12,7 @@ from layers.api.work import CountsSerializer, Verb, WorkViewSet
 from layers.insight.why import why_layer
 from layers.jobfile.serializers import LayerSettingsSerializer
 from layers.models import Layer
-from sessions.api.base import ReasonSerializer, SerializerClass
+from sessions.api.base import ReasonSerializer
 from sessions.api.filters import IdFilter, SearchFilter
 from sessions.api.limits import LimitSerializer
 from sessions.api.why import WhySerializer
@@ -152,7 +150,7 @@ class LayerViewSet(WorkViewSet):
     @extend_schema(parameters=[LimitNameSerializer], responses={204: None})
     @limits.mapping.delete
     def drop_limit(self, request: Request, pk: str) -> Response:
-        entry = self._parse_deletion(LimitNameSerializer)
+        entry = self.parse_deletion(LimitNameSerializer)
         actions.drop_limit(self.object_id, entry["name"], actor=self.actor, reason=entry["reason"])
         return Response(status=204)
 
@@ -172,10 +170,6 @@ class LayerViewSet(WorkViewSet):
     @extend_schema(parameters=[OutputPathSerializer], responses={204: None})
     @outputs.mapping.delete
     def drop_output(self, request: Request, pk: str) -> Response:
-        entry = self._parse_deletion(OutputPathSerializer)
+        entry = self.parse_deletion(OutputPathSerializer)
         actions.drop_output(self.object_id, entry["path"], actor=self.actor, reason=entry["reason"])
         return Response(status=204)
-
-    def _parse_deletion(self, serializer: SerializerClass) -> Any:
-        """From the query or the body: some clients cannot send a body with DELETE."""
-        return self.parse(serializer, self.request.query_params.dict() | dict(self.request.data))

@@ -15,7 +15,7 @@ class ThumbnailQuerySerializer(StrictSerializer):
         min_value=0,
         max_value=protocol.THUMBNAIL_OUTPUTS - 1,
         required=False,
-        help_text="An index into the attempt's `outputs`; the first picture by default.",
+        help_text="Which of the attempt's files, from 0; the first picture by default.",
     )
 
 

@@ -27,7 +27,7 @@ def enqueue(job_id: int) -> None:
 
 def run_commands(job_id: int) -> None:
     """The task. Running it twice, or beside another worker, is harmless."""
-    unfinished = Command.objects.filter(job_id=job_id, finished_at__isnull=True).order_by("pk")
+    unfinished = Command.objects.filter(job_id=job_id, ended_at__isnull=True).order_by("pk")
     while oldest := unfinished.first():
         # For people watching, and skipped if another worker has it: it decides nothing.
         with transaction.atomic():
@@ -41,7 +41,7 @@ def run_commands(job_id: int) -> None:
 
 def requeue_stale() -> None:
     """Enqueue again each job whose commands are old and that no worker has locked."""
-    stale = Command.objects.filter(finished_at__isnull=True, created_at__lt=Now() - STALE_AFTER)
+    stale = Command.objects.filter(ended_at__isnull=True, created_at__lt=Now() - STALE_AFTER)
     if job_ids := set(stale.values_list("job_id", flat=True)):
         with transaction.atomic():
             for job_id in lock_free_sessions(job_ids):
@@ -60,6 +60,6 @@ def _finish(command: Command) -> None:
     except Exception as error:
         log.exception("Command %s failed", command.pk)
         command.state, command.error = Command.State.FAILED, f"The server failed: {error!r}"
-    command.finished_at = Now()
-    command.save(update_fields=["state", "changed", "error", "finished_at"])
+    command.ended_at = Now()
+    command.save(update_fields=["state", "changed", "error", "ended_at"])
     notify(sessions=[command.job_id])

@@ -35,12 +35,12 @@ class Command(models.Model):
     changed = models.PositiveIntegerField(null=True)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(db_default=Now())
-    finished_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [
             models.Index(
-                fields=["job", "id"], name="command_open", condition=Q(finished_at__isnull=True)
+                fields=["job", "id"], name="command_open", condition=Q(ended_at__isnull=True)
             )
         ]
 

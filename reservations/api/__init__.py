@@ -1,0 +1,1 @@
+"""REST routes for reservations and their slices."""

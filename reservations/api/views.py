@@ -19,6 +19,7 @@ from sessions.api.filters import AnyOfFilter, SearchFilter
 
 class ReservationFilters(django_filters.FilterSet):
     q = SearchFilter("session__name")
+    name = django_filters.CharFilter("session__name")
     state = AnyOfFilter(choices=Reservation.State.choices)
     purpose = AnyOfFilter(choices=Reservation.Purpose.choices)
     user = django_filters.CharFilter("session__user__username")

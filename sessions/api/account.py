@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import django_filters
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -12,6 +13,7 @@ from rest_framework.views import APIView
 from sessions.access.models import Token, User
 from sessions.access.tokens import create_own_token, revoke_token
 from sessions.api.base import FarmViewSet
+from sessions.api.filters import SearchFilter
 from sessions.values.fields import NameField, StrictSerializer
 
 
@@ -55,11 +57,17 @@ class NewTokenSerializer(StrictSerializer):
     expires_at = serializers.DateTimeField(required=False, allow_null=True)
 
 
+class TokenFilters(django_filters.FilterSet):
+    q = SearchFilter()
+    name = django_filters.CharFilter()
+
+
 class TokenViewSet(FarmViewSet):
     """The caller's own tokens, apart from the revoked ones."""
 
     queryset = Token.objects.filter(kind=Token.Kind.USER, revoked_at=None).order_by("-pk")
     serializer_class = TokenSerializer
+    filterset_class = TokenFilters
 
     def get_queryset(self) -> QuerySet[Any]:
         if getattr(self, "swagger_fake_view", False):
@@ -73,5 +81,5 @@ class TokenViewSet(FarmViewSet):
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Revoke a token, and close the sockets that hold it."""
-        revoke_token(self.get_object().pk, actor=self.actor)
+        revoke_token(self.get_object().pk, actor=self.actor, reason=self.parse_reason())
         return Response(status=204)

@@ -93,7 +93,13 @@ class FarmViewSet(viewsets.GenericViewSet):
         return self.parse(serializer, body, **options), why["reason"]
 
     def parse_reason(self) -> str:
+        if self.request.method == "DELETE":
+            return self.parse_deletion(ReasonSerializer)["reason"]
         return self.parse(ReasonSerializer)["reason"]
+
+    def parse_deletion(self, serializer: SerializerClass) -> Any:
+        """From the query or the body: some clients cannot send a body with DELETE."""
+        return self.parse(serializer, self.request.query_params.dict() | dict(self.request.data))
 
     def reply(
         self, instance: Any, serializer: SerializerClass | None = None, status: int = 200

@@ -80,6 +80,7 @@ def log_response(grant: Grant | None, offset: int, limit: int | None = None) -> 
 
 class GrantFilters(django_filters.FilterSet):
     session = IdFilter("demand__session")  # Grants are indexed by their demand.
+    job = IdFilter("demand__session")
     host = django_filters.CharFilter("host__name")
     state = AnyOfFilter(choices=Grant.State.choices)
     cause = AnyOfFilter(choices=Cause.choices)

@@ -4,7 +4,10 @@ from typing import Any
 
 from drf_spectacular import openapi
 from drf_spectacular.authentication import TokenScheme
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
+
+REASON = OpenApiParameter("reason", description="Kept in the audit trail.")
 
 
 class ErrorSerializer(serializers.Serializer):
@@ -29,6 +32,11 @@ class AutoSchema(openapi.AutoSchema):
         """Every refusal has one shape, so it is described once."""
         refusal = self._get_response_for_code(RefusalSerializer, "4XX")
         return {**super()._get_response_bodies(direction), "4XX": refusal}
+
+    def get_override_parameters(self) -> list[Any]:
+        """Every deletion takes a reason."""
+        own = super().get_override_parameters()
+        return [*own, REASON] if self.method == "DELETE" else own
 
     def get_filter_backends(self) -> list[Any]:
         """A resource's filters apply to its own list, not to those nested under a member."""

@@ -47,7 +47,7 @@ class SessionSerializer(serializers.ModelSerializer):
     url = serializers.CharField(source="driver_session.url", allow_null=True)
     address = serializers.CharField(source="driver_session.address", allow_null=True)
     timeout = serializers.FloatField(source="driver_session.timeout", allow_null=True)
-    heard_at = serializers.DateTimeField(source="driver_session.heard_at", allow_null=True)
+    seen_at = serializers.DateTimeField(source="driver_session.heard_at", allow_null=True)
     counters = serializers.SerializerMethodField(help_text="By type; only a driver has any.")
 
     class Meta:
@@ -68,7 +68,7 @@ class SessionSerializer(serializers.ModelSerializer):
             "status",
             "counters",
             "started_at",
-            "heard_at",
+            "seen_at",
             "ended_at",
         ]
 
@@ -81,6 +81,7 @@ class SessionSerializer(serializers.ModelSerializer):
 
 class SessionFilters(django_filters.FilterSet):
     q = SearchFilter()
+    name = django_filters.CharFilter()
     kind = AnyOfFilter(choices=Session.Kind.choices)
     status = AnyOfFilter(choices=Session.Status.choices)
     user = django_filters.CharFilter("user__username")

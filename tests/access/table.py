@@ -25,6 +25,7 @@ VERBS = ("eat-frames", "kill-frames", "retry-frames", "mark-done-frames")
 
 ROUTES = [
     ("GET /healthz", ANYONE),
+    ("GET /metrics", USERS),
     ("GET /api/schema/", USERS),
     ("GET /api/docs/", USERS),
     ("GET me/", USERS_AND_DRIVERS),
@@ -41,6 +42,7 @@ ROUTES = [
     ("POST jobs/{job}/pin/", WRANGLERS),
     ("POST jobs/{job}/unpin/", WRANGLERS),
     ("POST jobs/{job}/boost/", WRANGLERS, {"duration": "1h"}),
+    ("POST jobs/{job}/end-boost/", WRANGLERS),
     ("GET jobs/{job}/layers/", READS_JOB),
     ("POST jobs/{job}/layers/", CHANGES_JOB, LAYER),
     *((f"GET {part}/", READS_JOB) for part in PARTS),

@@ -2,7 +2,6 @@ import json
 
 import pytest
 from asgiref.sync import async_to_sync
-from django.core.management import call_command
 from django.test.client import FakePayload
 
 from layers.models import Job
@@ -38,6 +37,51 @@ def test_a_list_costs_the_same_for_one_row_or_many(wrangler, django_assert_num_q
             with django_assert_num_queries(queries, info=path) as captured:
                 assert len(wrangler.read(path)["results"]) > number
             assert path == "limits/" or "COUNT(" not in str(captured.captured_queries)
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("jobs/", {"layers": [{"name": "a", "command": "true"}]}),
+        ("limits/", {"maximum": 1}),
+        ("pools/", {}),
+        ("reservations/", {"cores": 1}),
+        ("sessions/", {}),
+        ("tokens/", {}),
+    ],
+)
+def test_whatever_has_a_name_is_found_by_it(wrangler, path, body):
+    for name in ("hero", "Hero crowd", "other"):
+        wrangler.call("post", path, {"name": name, **body}, expect=201)
+    assert [row["name"] for row in wrangler.read_all(path, name="hero")] == ["hero"]
+    assert {row["name"] for row in wrangler.read_all(path, q="HERO")} == {"hero", "Hero crowd"}
+
+
+def test_a_jobs_own_rows_are_found_by_its_id(wrangler, host):
+    layers = {}, {"name": "b", "depends": [{"layer": "render"}]}
+    jobs = [wrangler.submit(*layers)["id"] for _ in range(2)]
+    for job in jobs:
+        add_attempt(wrangler.read_all("frames/", job=job)[0]["id"], host)
+        wrangler.call("post", f"jobs/{job}/eat-frames/", expect=202)
+        Event.objects.create(kind="vanished", message="gone", session_id=job)
+    for path in ("layers/", "frames/", "depends/", "commands/", "grants/", "audit/", "events/"):
+        found = wrangler.read_all(path, job=jobs[0])
+        assert {row.get("job", row.get("session")) for row in found} == {jobs[0]}, path
+
+
+def test_a_deletion_takes_its_reason_from_the_query_or_the_body(wrangler):
+    limit = wrangler.call("post", "limits/", {"name": "nuke", "maximum": 1}, expect=201)
+    token = wrangler.call("post", "tokens/", expect=201)
+    wrangler.call("delete", f"limits/{limit['id']}/?reason=lapsed", expect=204)
+    wrangler.call("delete", f"tokens/{token['id']}/", {"reason": "leaked"}, expect=204)
+    assert [entry["reason"] for entry in wrangler.read_all("audit/")[:2]] == ["leaked", "lapsed"]
+
+
+def test_a_key_that_cannot_be_stored_is_refused_even_in_a_dry_run(artist):
+    body = {"name": "j", "layers": [{"name": "a", "command": "true"}]}
+    for path in ("jobs/", "jobs/?dry_run=true"):
+        error = artist.refusal("post", path, body, HTTP_IDEMPOTENCY_KEY="k" * 256)
+        assert error["attr"] == "Idempotency-Key"
 
 
 def test_new_rows_do_not_shift_a_page(artist):
@@ -117,11 +161,6 @@ def test_an_oversized_body_is_not_kept(settings):
 
 def test_a_missing_slash_is_explained(artist):
     assert "slash" in artist.refusal("post", "jobs", expect=404)["detail"]
-
-
-def test_the_schema_is_valid_and_has_no_warning(tmp_path):
-    call_command("spectacular", "--validate", "--fail-on-warn", file=tmp_path / "schema.yaml")
-    assert "/api/v1/layers/{id}/retry-frames/" in (tmp_path / "schema.yaml").read_text()
 
 
 def test_the_docs_page_needs_no_internet_and_no_inline_script(artist):

@@ -49,7 +49,7 @@ def test_waiting_drivers_hold_no_threads(farm, client):
 
     def all_have_polled():
         listed = (row for row in farm.list("sessions/?kind=driver") if row["id"] in opened)
-        return all(row["heard_at"] > row["started_at"] for row in listed)
+        return all(row["seen_at"] > row["started_at"] for row in listed)
 
     farm.wait_for(all_have_polled)
     farm.wait_for(lambda: web.num_threads() < before + 10, timeout=15)

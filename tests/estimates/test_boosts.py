@@ -61,3 +61,12 @@ def test_preemption_takes_what_the_preview_named_and_spares_the_exempt():
 def test_the_preview_admits_a_tie_at_the_top_of_the_scale():
     submit(priority=100)
     assert preview_rush(submit(), take_snapshot(lock=False)).still_ahead == 1
+
+
+def test_a_boost_is_ended_early_over_rest(wrangler):
+    submit(priority=70)
+    path = f"jobs/{submit(priority=20).pk}/"
+    assert wrangler.call("post", f"{path}boost/", {"duration": "1h"}, expect=200)["priority"] == 71
+    job = wrangler.call("post", f"{path}end-boost/", expect=200)
+    assert (job["priority"], job["boosted_until"]) == (20, None)
+    assert wrangler.refusal("post", f"{path}end-boost/", expect=409)["code"] == "not_boosted"

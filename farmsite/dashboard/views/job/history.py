@@ -26,7 +26,7 @@ def history_of(job: Job) -> list[Line]:
     lines = [Line(one.at, one.user, _describe(one), one.reason) for one in entries[:MOST]]
     lines += [Line(one.at, "farm", one.message) for one in events[:MOST]]
     lines += [
-        Line(one.finished_at or one.created_at, "farm", f"{one.verb} failed", one.error, True)
+        Line(one.ended_at or one.created_at, "farm", f"{one.verb} failed", one.error, True)
         for one in failures[:MOST]
     ]
     return sorted(lines, key=lambda line: line.at, reverse=True)
