@@ -5,14 +5,17 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
+from django.conf import settings
 from django.core.asgi import get_asgi_application
 from django.urls import path, re_path
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "farmsite.settings")
 http = get_asgi_application()
 
 # These import models, so Django must be set up first.
 from farmsite.dashboard.sockets import websocket_urlpatterns  # noqa: E402
+from sessions.access.sign_on import BelieveSignOnProxies  # noqa: E402
 from sessions.agents.consumer import AgentConsumer  # noqa: E402
 from sessions.agents.hub import hub  # noqa: E402
 from sessions.api.bodies import DiscardOversizedBodies  # noqa: E402
@@ -42,10 +45,12 @@ sockets: list[Any] = [
     *websocket_urlpatterns,
     re_path("", refuse_socket),  # type: ignore[arg-type]
 ]
-application = ProtocolTypeRouter(
+routes: Any = ProtocolTypeRouter(
     {
         "http": DiscardOversizedBodies(LongPolls(http)),
         "websocket": URLRouter(sockets),
         "lifespan": lifespan,
     }
 )
+proxies = [str(network) for network in settings.FARM_TRUSTED_PROXIES]
+application = BelieveSignOnProxies(ProxyHeadersMiddleware(routes, proxies))

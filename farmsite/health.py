@@ -1,4 +1,4 @@
-"""/healthz: can the farm take jobs?"""
+"""/healthz: can the farm take jobs, and which of its parts are down?"""
 
 import threading
 from typing import Any
@@ -11,32 +11,50 @@ from django.views.decorators.http import require_safe
 
 from sessions.models import Service
 
-FRESH_HEARTBEAT = f"""
-    SELECT 1 FROM {Service._meta.db_table}
-    WHERE kind = %s AND seen_at > now() - interval '10 seconds'
+# Seconds without a heartbeat before a service counts as down. Command workers beat every 5 s.
+DOWN_AFTER: dict[str, float] = {
+    Service.Kind.WEB.value: 10,
+    Service.Kind.SCHEDULER.value: 10,
+    Service.Kind.COMMANDS.value: 20,
+}
+SILENCES = f"""
+    SELECT kind, extract(epoch FROM statement_timestamp() - max(seen_at))::float8
+    FROM {Service._meta.db_table} GROUP BY kind
 """
 
 # Strangers may call this route, so together they get one connection.
 _one_at_a_time = threading.Lock()
 
 
-def part_that_is_down() -> str | None:
+def silences(cursor: Any) -> dict[str, float]:
+    """By kind of service, the seconds since one was last heard."""
+    cursor.execute(SILENCES)
+    return dict(cursor.fetchall())
+
+
+def services_down(silent_for: dict[str, float]) -> list[str]:
+    return [kind for kind, most in DOWN_AFTER.items() if silent_for.get(kind, most) >= most]
+
+
+def parts_down() -> list[str]:
     # Not through the pool, which waits for a database that is away instead of saying so.
     parameters: dict[str, Any] = connection.get_connection_params() | {"connect_timeout": 2}
     try:
         with _one_at_a_time, psycopg.connect(**parameters, autocommit=True) as database:
-            beating = database.execute(FRESH_HEARTBEAT, [Service.Kind.SCHEDULER.value]).fetchone()
+            down = services_down(silences(database.cursor()))
     except psycopg.Error:
-        return "database"
-    return None if beating else "scheduler"
+        return ["database"]
+    return [kind for kind in down if kind != Service.Kind.WEB]  # This one is answering.
 
 
 @require_safe
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
-    if part := part_that_is_down():
-        response = JsonResponse({"status": "down", "down": part}, status=503)
-        # Django would log each poll of a starting farm as a server error.
-        response._has_been_logged = True  # type: ignore[attr-defined]
-        return response
-    return JsonResponse({"status": "ok"})
+    down = parts_down()
+    # Without command workers, kills and retries wait, but jobs are taken and run.
+    if set(down) <= {Service.Kind.COMMANDS}:
+        return JsonResponse({"status": "degraded" if down else "ok", "down": down})
+    response = JsonResponse({"status": "down", "down": down}, status=503)
+    # Django would log each poll of a starting farm as a server error.
+    response._has_been_logged = True  # type: ignore[attr-defined]
+    return response

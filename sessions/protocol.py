@@ -1,13 +1,24 @@
 """The messages of ``/ws/agent/``: one JSON object in each text frame. Imports no Django.
 
 The agent sends `Hello` and receives `Welcome` or `Refusal`. It then sends a `Report` with a
-heartbeat at once, and more reports as things happen; the server sends `Orders`. Each side ignores
-keys that it does not know, so `VERSION` rises only when the two could not work together.
+heartbeat at once, and more reports as things happen; the server sends `Orders`.
+
+Agents and servers of different releases meet, so every release keeps these rules:
+
+- Each side ignores keys and message types that it does not know. So a new key is optional, and
+  its absence means what the release before did.
+- A change that cannot be ignored safely (a new value, a new meaning, an order that must be
+  obeyed) raises `VERSION`, and is used only when the welcome's `protocol` allows it.
+- `OLDEST_VERSION` rises only when an older protocol is dropped, and never past the `VERSION` of
+  the release before.
+- The hello is the agent's first message. Its three versions, and `Refusal`, never change.
 """
 
-from typing import Literal, NotRequired, TypedDict
+from collections.abc import Mapping
+from typing import Any, Literal, NotRequired, TypedDict
 
 VERSION = 1
+OLDEST_VERSION = 1  # The oldest that this release still speaks.
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 # The agent keeps this much of a log's start and this much of its end.
 LOG_HEAD_BYTES = 8 * 1024 * 1024
@@ -20,8 +31,9 @@ THUMBNAIL_OUTPUTS = 1000  # Only so many of a grant's outputs get one.
 
 class Hello(TypedDict):
     type: Literal["hello"]
-    protocol: int
-    version: str
+    protocol: int  # The newest that it speaks.
+    oldest_protocol: NotRequired[int]  # By default, the same.
+    version: str  # Its release.
     name: str
     secret: str  # Binds the name to one agent's home.
     platform: str  # linux, macos or windows
@@ -35,6 +47,8 @@ class Hello(TypedDict):
 
 class Welcome(TypedDict):
     type: Literal["welcome"]
+    protocol: NotRequired[int]  # The newest that both speak.
+    version: NotRequired[str]  # The server's release.
     heartbeat_interval: float
     host_timeout: float
 
@@ -44,6 +58,23 @@ class Refusal(TypedDict):
 
     type: Literal["refusal"]
     reason: str
+
+
+def incompatibility(hello: Mapping[str, Any], server_release: str) -> str:
+    """Why this agent cannot work with this server, or nothing."""
+    newest = hello["protocol"]
+    oldest = hello.get("oldest_protocol", newest)
+    if newest >= OLDEST_VERSION and oldest <= VERSION:
+        return ""
+    return (
+        f"This agent is Farmsite {str(hello.get('version'))[:64]} ({_span(oldest, newest)}), and "
+        f"the server is Farmsite {server_release} ({_span(OLDEST_VERSION, VERSION)}). "
+        f"Upgrade the {'agent' if newest < OLDEST_VERSION else 'server'}."
+    )
+
+
+def _span(oldest: int, newest: int) -> str:
+    return f"protocol {newest}" if oldest == newest else f"protocols {oldest} to {newest}"
 
 
 class LogRule(TypedDict):

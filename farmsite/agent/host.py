@@ -66,6 +66,7 @@ class Host:
         return {
             "type": "hello",
             "protocol": protocol.VERSION,
+            "oldest_protocol": protocol.OLDEST_VERSION,
             "version": __version__,
             "name": config.name,
             "secret": self.machine.home.secret,

@@ -12,6 +12,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.uri import parse_uri
 
+from farmsite import __version__
 from farmsite.agent.config import AgentError
 from farmsite.agent.host import Host
 from farmsite.agent.logs import plain_line
@@ -82,9 +83,13 @@ class Link:
             async with asyncio.timeout(WELCOME_SECONDS):
                 await socket.send(orjson.dumps(self.host.hello()), text=True)
                 answer = orjson.loads(await socket.recv(decode=False))
+                while answer["type"] not in ("welcome", "refusal"):  # From a newer server.
+                    answer = orjson.loads(await socket.recv(decode=False))
             if answer["type"] == "refusal":
                 raise AgentError(f"{url} refused this agent: {plain_line(answer['reason'])}")
             logger.info("Connected to %s as %s.", url, self.host.machine.config.name)
+            if (release := answer.get("version", __version__)) != __version__:
+                logger.info("The server is Farmsite %s, and this agent %s.", release, __version__)
             self.host.machine.url = url
             await self._converse(socket, answer)
         finally:

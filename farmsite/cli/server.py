@@ -147,13 +147,14 @@ def link(name: str) -> None:
 def token(
     name: Annotated[str | None, typer.Argument(help="The user whom it acts as.")] = None,
     agent: Annotated[bool, typer.Option("--agent", help="A token for agents.")] = False,
+    metrics: Annotated[bool, typer.Option("--metrics", help="One for /metrics alone.")] = False,
     expires_in: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Like 90m or 720h; by default never.")
     ] = None,
 ) -> None:
     """Print a new token, and nothing else."""
-    if agent == bool(name):
-        raise CliError("Give either a user's name or --agent.")
+    if bool(name) + agent + metrics != 1:
+        raise CliError("Give one of a user's name, --agent and --metrics.")
     expires_at = None if expires_in is None else _time_after(expires_in)
     with django_ready():
         from django.db import transaction
@@ -162,9 +163,10 @@ def token(
         from sessions.access.models import Token
         from sessions.access.tokens import digest_of, issue_token
 
-        user, kind = (find_user(name), Token.Kind.USER) if name else (None, Token.Kind.AGENT)
+        user = find_user(name) if name else None
+        kind = Token.Kind.USER if user else Token.Kind.AGENT if agent else Token.Kind.METRICS
         with transaction.atomic():
-            label = f"farm token {name or '--agent'}"
+            label = f"farm token {name or f'--{kind}'}"
             secret = issue_token(user, kind=kind, name=label, expires_at=expires_at)
             made = Token.objects.get(digest=digest_of(secret))
             Actor(user=None, via="server").record("create", made)
@@ -201,8 +203,11 @@ def find_user(name: str) -> "User":
 
 
 def _sign_in_url(user: "User") -> str:
+    from django.conf import settings
+
     from farmsite.home import local_login
     from sessions.access.tokens import sign_in_path
 
     url, _ = local_login() or ("http://127.0.0.1:8000", "")
-    return (os.environ.get("FARM_URL") or url).rstrip("/") + sign_in_path(user)
+    url = settings.FARM_PUBLIC_URL or os.environ.get("FARM_URL") or url
+    return url.rstrip("/") + sign_in_path(user)

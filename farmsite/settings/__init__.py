@@ -9,6 +9,7 @@ from farmsite import __version__, home
 from farmsite.settings import environment
 from farmsite.settings.api import *  # noqa: F403
 from farmsite.settings.pages import *  # noqa: F403
+from farmsite.settings.proxies import *  # noqa: F403
 
 FARM_VERSION = __version__
 FARM_HOME = home.farm_home()
@@ -89,6 +90,10 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
+if FARM_SIGN_ON_HEADER:  # noqa: F405
+    MIDDLEWARE.insert(-1, "sessions.access.sign_on.SignOnMiddleware")
+    # First, so that a colleague's wrong passwords lock nobody out of single sign-on.
+    AUTHENTICATION_BACKENDS.insert(0, "django.contrib.auth.backends.RemoteUserBackend")  # noqa: F405
 ROOT_URLCONF = "farmsite.urls"
 ASGI_APPLICATION = "farmsite.asgi.application"
 

@@ -2,6 +2,8 @@
 
 import math
 import os
+import re
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
 
 import environ
@@ -64,6 +66,24 @@ def switch(name: str) -> bool:
 
 def names(name: str) -> list[str]:
     return os.environ.get(name, "").replace(",", " ").split()
+
+
+def networks(name: str, default: str = "") -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(each) for each in names(name) or default.replace(",", " ").split()]
+    except ValueError as error:
+        raise ImproperlyConfigured(
+            f"{name} takes addresses or networks, such as 10.0.0.5, 10.1.0.0/24: {error}."
+        ) from None
+
+
+def header(name: str) -> str:
+    text = os.environ.get(name, "").strip()
+    if not re.fullmatch(r"[A-Za-z0-9-]*", text):
+        raise ImproperlyConfigured(
+            f"{name} must be a header's name with no underscore, as X-Remote-User, not {text!r}."
+        )
+    return text
 
 
 def site_url(name: str) -> str:

@@ -18,6 +18,7 @@ from sessions.models import Host
 from sessions.protocol import Launch
 from sessions.providers import Ended, Granted, Provider, QueueHead
 from sessions.queries import int_array, json_rows
+from sessions.usage.tallies import count_attempts
 
 
 class LayerProvider(Provider):
@@ -72,6 +73,7 @@ class LayerProvider(Provider):
             lessons=json_rows([lesson for lesson in lessons.values() if lesson]),
         )
         progress.settle()
+        count_attempts(grant.cause for grant in grants)
         note_attempts(grants, {g.demand_id for g in grants if before[g.unit].layer_suspects_hosts})
         if drivers := [grant for grant in grants if before[grant.unit].is_driver]:
             drivers_ended(drivers)

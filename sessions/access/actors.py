@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
@@ -14,9 +15,10 @@ from sessions.access.models import AuditEntry, Role, User
 @dataclass(frozen=True)
 class Actor:
     user: User | None  # None is the farm itself, or the account that runs it.
-    via: str  # api, admin, dashboard, server or farm
+    via: str  # api, admin, dashboard, sign-on, server or farm
     address: str = ""
     only_job_id: int | None = None
+    expires_at: datetime | None = None  # Of the token that they act with.
 
     @property
     def name(self) -> str:

@@ -6,7 +6,7 @@ from sessions.access.tokens import find_token
 
 
 class BearerAuthentication(TokenAuthentication):
-    """A user's token. Agent tokens and sign-in links open no route."""
+    """A user's token. No other kind opens a route of the API."""
 
     keyword = "Bearer"
 
@@ -14,7 +14,7 @@ class BearerAuthentication(TokenAuthentication):
         token = find_token(key, Token.Kind.USER)
         if token is None or token.user is None:
             raise AuthenticationFailed(
-                "This token is unknown, expired, revoked or meant for an agent. "
+                "This token is unknown, expired, revoked or not a user's. "
                 "`farm token NAME` on the server makes a new one."
             )
         return token.user, token

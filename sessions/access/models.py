@@ -32,6 +32,7 @@ class Token(models.Model):
     class Kind(models.TextChoices):
         USER = "user"
         AGENT = "agent"
+        METRICS = "metrics"
         SIGN_IN = "sign_in"
 
     digest = models.CharField(max_length=64, unique=True, editable=False)

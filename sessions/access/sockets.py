@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import auth
+from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest
+
+SIGNED_ON_AS = "farmsite.signed_on_as"  # In a scope: the name that a sign-on proxy gave.
 
 
 def bearer_secret(scope: Mapping[str, Any]) -> str | None:
@@ -19,4 +22,6 @@ def signed_in_user(scope: Mapping[str, Any]) -> Any:
     session = scope["session"]
     request = HttpRequest()
     request.session = session.__class__(session.session_key)
-    return auth.get_user(request)
+    user = auth.get_user(request)
+    name = scope.get(SIGNED_ON_AS)
+    return AnonymousUser() if name and name != user.get_username() else user

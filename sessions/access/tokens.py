@@ -39,8 +39,8 @@ def issue_token(
     job_id: int | None = None,
 ) -> str:
     """Store a new token and return its secret."""
-    if user is None and kind != Token.Kind.AGENT:
-        raise ValueError("Only an agent token may have no user.")
+    if user is None and kind not in (Token.Kind.AGENT, Token.Kind.METRICS):
+        raise ValueError("Only an agent's or a metrics token may have no user.")
     # The prefix keeps a secret from starting with a dash, and lets scanners recognise it.
     secret = f"farm_{secrets.token_urlsafe(32)}"
     Token.objects.create(
@@ -62,8 +62,12 @@ def find_token(secret: str, kind: str) -> Token | None:
 def create_own_token(
     *, actor: Actor, name: str = "", expires_at: datetime | None = None
 ) -> tuple[Token, str]:
-    """A new token for the actor, and its secret."""
+    """A new token for the actor, and its secret. It expires no later than the actor's own."""
     user = actor.require_user()
+    expires_at = expires_at or actor.expires_at
+    if expires_at and actor.expires_at and expires_at > actor.expires_at:
+        message = f"It cannot outlive the token that makes it: {actor.expires_at.isoformat()}."
+        raise ValidationError({"expires_at": message})
     if expires_at is not None and expires_at <= timezone.now():
         raise ValidationError({"expires_at": "That time has already passed."})
     secret = issue_token(user, name=name, expires_at=expires_at)

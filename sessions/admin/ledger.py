@@ -81,6 +81,11 @@ class ServiceAdmin(ReadOnlyAdmin):
     list_filter = ["kind"]
 
 
+@admin.register(models.Tally)
+class TallyAdmin(ReadOnlyAdmin):
+    list_display = ["name", "label", "value"]
+
+
 @admin.register(models.UsageSample)
 class UsageSampleAdmin(ReadOnlyAdmin):
     list_display = ["at", "millicores", "pools"]

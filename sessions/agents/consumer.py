@@ -95,14 +95,18 @@ class AgentConsumer(AsyncWebsocketConsumer):
             self.hang_up("")
 
     async def greet(self, message: dict[str, Any]) -> None:
-        if message["protocol"] != protocol.VERSION:
+        if refusal := protocol.incompatibility(message, settings.FARM_VERSION):
+            log.warning("Refused the agent %.255r: %r", message.get("name"), refusal)
+            self.hang_up(refusal)
+            return
+        try:
+            hello = read_hello(message)
+        except UNREADABLE as error:
             self.hang_up(
-                f"This agent ({message.get('version')}) speaks protocol {message['protocol']}, and "
-                f"the server ({settings.FARM_VERSION}) speaks {protocol.VERSION}. "
-                "Upgrade the older."
+                f"The server (Farmsite {settings.FARM_VERSION}) could not read the hello of this "
+                f"agent (Farmsite {str(message.get('version'))[:64]}): {error!r}"
             )
             return
-        hello = read_hello(message)
         connection = uuid.uuid4()
         host_id = await enrol_host((hello, connection))
         if host_id is None:
@@ -114,7 +118,15 @@ class AgentConsumer(AsyncWebsocketConsumer):
         self.link = Link(host_id, hello["name"], self.outbox.put_nowait, self.hang_up, connection)
         timeout = settings.FARM_HOST_TIMEOUT
         interval = min(timeout / 6, LONGEST_HEARTBEAT_INTERVAL)
-        self.link.send({"type": "welcome", "heartbeat_interval": interval, "host_timeout": timeout})
+        self.link.send(
+            {
+                "type": "welcome",
+                "protocol": min(hello["protocol"], protocol.VERSION),
+                "version": settings.FARM_VERSION,
+                "heartbeat_interval": interval,
+                "host_timeout": timeout,
+            }
+        )
         hub.attach(self.link)
 
     def tokens_changed(self, ids: set[int] | None) -> None:

@@ -15,6 +15,7 @@ from sessions.models import Service
 from sessions.queries import keep_plans
 from sessions.services import beat, forget_dead_services
 from sessions.usage.samples import sample_usage
+from sessions.usage.tallies import save_tallies
 
 LEADER_LOCK = 0x4641524D
 SAMPLE_EVERY = 55.0  # Under a minute, so that no minute is skipped.
@@ -66,6 +67,7 @@ def _lead(stopping: threading.Event) -> None:
         turn, more = pace.turn(time.monotonic(), wakers, has_work=scheduler.has_work), False
         if turn.beat:
             beat(Service.Kind.SCHEDULER)
+            save_tallies()
         if turn.cycle:
             keep_plans()
             more = scheduler.run_cycle(sweep=turn.sweep, only_reports=turn.only_reports)

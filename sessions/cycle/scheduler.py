@@ -1,5 +1,6 @@
 """One cycle, in one transaction."""
 
+import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
@@ -13,9 +14,11 @@ from sessions.cycle.batches import apply_carefully
 from sessions.cycle.bookings import by_session, pause_unbookable, write_bookings, write_revocations
 from sessions.cycle.hosts import sweep_hosts
 from sessions.cycle.reports import REPORTS_PER_CYCLE, apply_reports, set_report_aside, take_reports
+from sessions.cycle.waits import Waits
 from sessions.planner import Clocks, choose_victims, plan
 from sessions.providers import Provider, registry
 from sessions.snapshot import preemption_candidates, take_snapshot
+from sessions.usage.tallies import CYCLE_TIME
 
 T = TypeVar("T")
 
@@ -26,6 +29,7 @@ VACUUM_AFTER_REPORTS = 10_000
 class Scheduler:
     def __init__(self) -> None:
         self._clocks = Clocks()
+        self._waits = Waits()
         self.has_work = True  # Whether the last cycle saw anything waiting or running.
         self._careful = False
         self._reports_since_vacuum = 0
@@ -36,6 +40,7 @@ class Scheduler:
         A sweep also does what time alone can call for. With `only_reports`, nothing but the inbox
         has changed, so the cycle only applies it and refills the room.
         """
+        began = time.monotonic()
         try:
             return self._attempt(sweep, only_reports, careful=False)
         except (OperationalError, InterfaceError):
@@ -43,6 +48,8 @@ class Scheduler:
         except Exception:
             log.warning("The cycle failed; repeating it piece by piece", exc_info=True)
             return self._attempt(sweep, only_reports, careful=True)
+        finally:
+            CYCLE_TIME.observe(time.monotonic() - began)
 
     def _attempt(self, sweep: bool, only_reports: bool, *, careful: bool) -> bool:
         self._careful = careful
@@ -62,6 +69,7 @@ class Scheduler:
                 candidates = preemption_candidates(planned.claims)
                 write_revocations(choose_victims(snapshot, planned, candidates))
         self._clocks, self.has_work = planned.clocks, bool(snapshot.demands)
+        self._waits.follow(snapshot, planned.bookings)
         self._reports_since_vacuum += len(reports)
         if self._reports_since_vacuum > VACUUM_AFTER_REPORTS:
             self._reports_since_vacuum = 0

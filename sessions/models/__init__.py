@@ -6,6 +6,7 @@ from sessions.models.events import Event, Service
 from sessions.models.grants import Cause, Grant, Hold, LogChunk, Report
 from sessions.models.hosts import Host, Presence
 from sessions.models.paths import PathMapping
+from sessions.models.tallies import Tally
 from sessions.models.thumbnails import Thumbnail
 from sessions.models.usage import UsageSample
 
@@ -28,6 +29,7 @@ __all__ = [
     "RequestCounters",
     "Service",
     "Session",
+    "Tally",
     "Thumbnail",
     "UsageSample",
 ]

@@ -49,7 +49,7 @@ def test_a_stalled_scheduler_is_named_by_healthz(farm):
             reply = farm.request("GET", "/healthz", token="")
             return reply.status_code == 503 and reply.json()
 
-        assert farm.wait_for(unhealthy)["down"] == "scheduler"
+        assert farm.wait_for(unhealthy)["down"] == ["scheduler"]
     finally:
         scheduler.resume()
     farm.wait_for(farm.is_healthy)

@@ -1,0 +1,118 @@
+"""The metrics themselves. Their names are public: docs/monitoring.md lists them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from django.db import connection
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from farmsite import health
+from layers.models import FrameState
+from sessions.models import Cause, Host, Tally
+from sessions.queries import Queries
+from sessions.usage import tallies
+
+sql = Queries(Path(__file__).parent / "metrics.sql")
+
+QUEUES = ("commands", "tasks", "reports", "demand")
+CLOSED = ("quarantined", "draining", "locked", "working_hours")
+
+
+class FarmCollector(Collector):
+    def collect(self) -> Iterator[Metric]:
+        for families in (_totals, _work, _pools, _limits, _hosts, _services):
+            yield from families()
+
+
+def _totals() -> Iterator[Metric]:
+    stored: dict[str, dict[str, float]] = defaultdict(dict)
+    for name, label, value in Tally.objects.values_list("name", "label", "value"):
+        stored[name][label] = value
+    for histogram, text in (
+        (tallies.CYCLE_TIME, "How long the scheduler's cycles took."),
+        (tallies.BOOKING_WAIT, "How long work that was ready waited to be booked."),
+    ):
+        counts = stored[histogram.name]
+        total = counts.pop(tallies.SUM, 0)
+        buckets = [
+            (floatToGoString(bound), sum(n for top, n in counts.items() if float(top) <= bound))
+            for bound in histogram.bounds
+        ]
+        name = f"farmsite_{histogram.name}_seconds"
+        yield HistogramMetricFamily(name, text, buckets=buckets, sum_value=total)
+    attempts = CounterMetricFamily(
+        "farmsite_attempts", "Attempts at frames that have ended.", labels=["cause"]
+    )
+    for cause in Cause.values:
+        attempts.add_metric([cause], stored[tallies.ATTEMPTS].get(cause, 0))
+    yield attempts
+
+
+def _work() -> Iterator[Metric]:
+    frames = dict(zip(FrameState.values, sql.frames()[0], strict=True))
+    yield _gauge("frames", "The frames of active jobs.", "state", frames)
+    depths = dict(zip(QUEUES, sql.queues()[0], strict=True))
+    yield _gauge("queue_depth", "What waits in each queue.", "queue", depths)
+
+
+def _pools() -> Iterator[Metric]:
+    columns = {
+        "pool_used_cores": "Cores booked.",
+        "pool_used_memory_bytes": "Memory booked.",
+        "pool_used_gpus": "GPUs booked.",
+        "pool_waiting_cores": "Cores that its waiting work asks for.",
+    }
+    return _table("pool", columns, sql.pools())
+
+
+def _limits() -> Iterator[Metric]:
+    columns = {
+        "limit_used_seats": "Seats in use.",
+        "limit_seats": "Seats that the farm may use: the maximum, less those held back.",
+    }
+    return _table("limit", columns, sql.limits())
+
+
+def _hosts() -> Iterator[Metric]:
+    states, closed = {"up": 0, "down": 0}, dict.fromkeys(CLOSED, 0)
+    versions: Counter[str] = Counter()
+    millicores = 0
+    for state, reason, version, count, size in sql.hosts():
+        states[state] += count
+        if state == Host.State.UP:
+            versions[version] += count
+            millicores += size
+            if reason:
+                closed[reason] += count
+    yield _gauge("hosts", "Hosts.", "state", states)
+    yield _gauge("hosts_closed", "Hosts that are up but take no work.", "reason", closed)
+    yield _gauge("agents", "The agents of hosts that are up.", "version", versions)
+    yield GaugeMetricFamily("farmsite_cores", "Cores of hosts that are up.", millicores / 1000)
+
+
+def _services() -> Iterator[Metric]:
+    with connection.cursor() as cursor:
+        down = health.services_down(health.silences(cursor))
+    up = {kind: kind not in down for kind in health.DOWN_AFTER}
+    yield _gauge("service_up", "Whether a process of this kind was heard lately.", "service", up)
+
+
+def _table(label: str, columns: Mapping[str, str], rows: list[tuple]) -> Iterator[Metric]:
+    """One gauge for each column after the first, which is the label's value."""
+    for index, (name, text) in enumerate(columns.items(), start=1):
+        yield _gauge(name, text, label, {row[0]: row[index] for row in rows})
+
+
+def _gauge(name: str, text: str, label: str, values: Mapping[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"farmsite_{name}", text, labels=[label])
+    for key, value in sorted(values.items()):
+        gauge.add_metric([key], float(value))
+    return gauge

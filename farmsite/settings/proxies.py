@@ -1,0 +1,21 @@
+"""Settings for serving through a proxy: HTTPS, forwarded addresses and single sign-on."""
+
+from django.core.exceptions import ImproperlyConfigured
+
+from farmsite.settings import environment
+
+FARM_HTTPS = environment.switch("FARM_HTTPS")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = FARM_HTTPS
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = FARM_HTTPS
+SECURE_HSTS_SECONDS = 365 * 86400 if FARM_HTTPS else 0
+# A redirect comes too late for a token, and the server's own machine may call these directly.
+SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$", r"^api/v1/"]
+
+FARM_TRUSTED_PROXIES = environment.networks("FARM_TRUSTED_PROXIES", "127.0.0.1, ::1")
+FARM_SIGN_ON_HEADER = environment.header("FARM_SIGN_ON_HEADER")
+# No default: every process on this machine, a frame too, can call from loopback.
+FARM_SIGN_ON_PROXIES = environment.networks("FARM_SIGN_ON_PROXIES")
+if FARM_SIGN_ON_HEADER and not FARM_SIGN_ON_PROXIES:
+    raise ImproperlyConfigured(
+        "FARM_SIGN_ON_HEADER needs FARM_SIGN_ON_PROXIES: the addresses that it is believed from."
+    )

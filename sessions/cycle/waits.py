@@ -1,0 +1,54 @@
+"""Measures the wait for booking from the cycles' snapshots, which costs no statement."""
+
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+
+from sessions.planner import Booking, Snapshot
+from sessions.usage.tallies import BOOKING_WAIT
+
+
+class Line:
+    """One demand's waiting units, which are taken to leave in the order that they came."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self._arrivals: deque[tuple[float, int]] = deque()
+
+    def resize(self, length: int, now: float) -> None:
+        if length > self.length:
+            self._arrivals.append((now, length - self.length))
+            self.length = length
+        else:
+            list(self.take(self.length - length))
+
+    def take(self, count: int) -> Iterator[tuple[float, int]]:
+        """When the first `count` came, as times and numbers of units."""
+        while count and self._arrivals:
+            since, units = self._arrivals.popleft()
+            if units > count:
+                self._arrivals.appendleft((since, units - count))
+                units = count
+            count -= units
+            self.length -= units
+            yield since, units
+
+
+class Waits:
+    """A unit waits from the first cycle that could have booked it, had there been room."""
+
+    def __init__(self) -> None:
+        self._lines: dict[int, Line] = {}
+
+    def follow(self, snapshot: Snapshot, bookings: Sequence[Booking]) -> None:
+        now, sessions, before = snapshot.now, snapshot.sessions, self._lines
+        self._lines = lines = {}
+        for key, demand in snapshot.demands.items():
+            held_back = sessions[demand.session_id].paused or (demand.start_after or 0) > now
+            if demand.waiting and not held_back:
+                line = lines[key] = before.get(key) or Line()
+                if line.length != demand.waiting:
+                    line.resize(demand.waiting, now)
+        for key, count in Counter(map(attrgetter("demand_id"), bookings)).items():
+            for since, units in lines[key].take(count) if key in lines else ():
+                BOOKING_WAIT.observe(max(now - since, 0), units)
