@@ -3,22 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
 
-import typer
-
-from farmsite.cli.errors import CliError
-from farmsite.client import ApiError, Client, FarmError, Resource, Unreachable
-
-JobArgument = Annotated[str, typer.Argument(help="A job's id, or `last` for your newest.")]
-LayerOption = Annotated[str | None, typer.Option("--layer", "-l", help="Only this layer, by name.")]
-FramesOption = Annotated[
-    str | None, typer.Option("--frames", "-f", help="Only chunks holding these, like 1-10,25.")
-]
-StatesOption = Annotated[
-    list[str] | None, typer.Option("--state", "-s", help="Only in this state; repeatable.")
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+from farmsite.cli.errors import CliError, with_advice
+from farmsite.client import Client, FarmError, Resource
 
 
 @contextmanager
@@ -26,12 +13,8 @@ def connect() -> Iterator[Client]:
     """A client whose failures end the command with what to do about them."""
     try:
         yield Client(*_login(), retry_for=2)
-    except Unreachable as error:
-        raise CliError(f"{error} Start it with `farm up`, or check FARM_URL.") from None
     except FarmError as error:
-        refused = isinstance(error, ApiError) and error.status == 401
-        hint = " Set FARM_TOKEN to a token from `farm token NAME`." if refused else ""
-        raise CliError(f"{error}{hint}") from None
+        raise with_advice(error) from None
 
 
 def _login() -> tuple[str, str]:
@@ -68,7 +51,3 @@ def find_layer(job: Resource, name: str | None) -> int | None:
     if name not in ids:
         raise CliError(f"Job {job['id']} has no layer {name!r}. It has: {', '.join(ids)}.")
     return ids[name]
-
-
-def split_commas(values: list[str] | None) -> list[str]:
-    return [part.strip() for value in values or [] for part in value.split(",")]

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from farmsite.cli.connection import JsonOption, connect
+from farmsite.cli.connection import connect
 from farmsite.cli.errors import CliError
+from farmsite.cli.options import JsonOption, ReasonOption
 from farmsite.cli.terminal import print_json, say
-from farmsite.cli.wrangling import ReasonOption
 from farmsite.client import Resource
 
 HostArgument = Annotated[str, typer.Argument(help="A host's name.")]
@@ -66,10 +66,11 @@ def hours(
     hours: Annotated[
         list[str], typer.Argument(help="Like mon-fri 09:00-18:00 Europe/London; '' for none.")
     ],
+    reason: ReasonOption = "",
     as_json: JsonOption = False,
 ) -> None:
     """Set the working hours, during which farm frames are kept off a host."""
-    _change(name, "", {"working_hours": " ".join(hours)}, as_json, method="PATCH")
+    _change(name, "", {"working_hours": " ".join(hours), "reason": reason}, as_json, method="PATCH")
 
 
 def host_state(host: Resource) -> str:

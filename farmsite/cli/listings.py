@@ -1,35 +1,27 @@
 """Commands that only look: jobs, hosts, frames, logs and why."""
 
-import codecs
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
 from typing import Annotated
 
 import typer
 
-from farmsite.cli.connection import (
+from farmsite.cli.connection import connect, find_job, find_layer
+from farmsite.cli.errors import CliError
+from farmsite.cli.hosts import host_note, host_state
+from farmsite.cli.options import (
     FramesOption,
     JobArgument,
     JsonOption,
     LayerOption,
+    LimitOption,
+    SearchArgument,
     StatesOption,
-    connect,
-    find_job,
-    find_layer,
+    UserOption,
     split_commas,
 )
-from farmsite.cli.errors import CliError
-from farmsite.cli.hosts import host_note, host_state
-from farmsite.cli.terminal import note, print_json, print_table, printable, say
+from farmsite.cli.terminal import Columns, log_text, note, print_json, print_list, print_log, say
 from farmsite.cli.waiting import done_and_total
 from farmsite.client import Client, Resource
 from sessions.values.units import format_duration, format_size
-
-Columns = Mapping[str, Callable[[Resource], object]]
-LimitOption = Annotated[
-    int | None, typer.Option(min=0, help="At most this many; 0 for all, as is usual with --json.")
-]
 
 JOB_COLUMNS: Columns = {
     "Id": lambda job: job["id"],
@@ -66,9 +58,9 @@ app = typer.Typer()
 
 @app.command()
 def jobs(
-    search: Annotated[str | None, typer.Argument(help="Part of a name.")] = None,
+    search: SearchArgument = None,
     state: StatesOption = None,
-    user: Annotated[str | None, typer.Option(help="Only this user's.")] = None,
+    user: UserOption = None,
     pool: Annotated[str | None, typer.Option(help="Only this pool's.")] = None,
     show: Annotated[str | None, typer.Option(help="Only this show's.")] = None,
     shot: Annotated[str | None, typer.Option(help="Only this shot's.")] = None,
@@ -79,16 +71,20 @@ def jobs(
     filters = {"q": search, "user": user, "pool": pool, "show": show, "shot": shot}
     with connect() as farm:
         found = farm.each("jobs/", state=split_commas(state), page_size=200, **filters)
-        _list("jobs", found, JOB_COLUMNS, as_json, limit, usual_limit=50)
+        print_list("jobs", found, JOB_COLUMNS, as_json, limit, usual_limit=50)
 
 
 @app.command()
 def hosts(
-    state: StatesOption = None, limit: LimitOption = None, as_json: JsonOption = False
+    search: SearchArgument = None,
+    state: StatesOption = None,
+    limit: LimitOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """List hosts, and how much of each is booked."""
     with connect() as farm:
-        _list("hosts", farm.each("hosts/", state=split_commas(state)), HOST_COLUMNS, as_json, limit)
+        found = farm.each("hosts/", q=search, state=split_commas(state))
+        print_list("hosts", found, HOST_COLUMNS, as_json, limit)
 
 
 @app.command()
@@ -105,7 +101,7 @@ def frames(
         found = farm.each(
             "frames/", range=frames, state=split_commas(state), **_scope(farm, job, layer)
         )
-        _list("frames", found, FRAME_COLUMNS, as_json, limit)
+        print_list("frames", found, FRAME_COLUMNS, as_json, limit)
 
 
 @app.command()
@@ -118,8 +114,9 @@ def logs(
     layer: LayerOption = None,
     attempt: Annotated[int | None, typer.Option(min=1, help="By default the last.")] = None,
     follow: Annotated[bool, typer.Option("--follow", help="Go on until the attempt ends.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Print a frame's log."""
+    """Print a frame's log. With --json, print the attempt, with its log as `log`."""
     with connect() as farm:
         chosen = _choose_frame(farm, _scope(farm, job, layer), frame)
         label = f"{chosen['layer_name']} {chosen['frames']}"
@@ -127,7 +124,17 @@ def logs(
             raise CliError(f"{label} has not run, so it has no log. --follow waits for it.")
         if frame is None:
             note(f"The log of {label} ({chosen['state']}):")
-        print_log(farm.log(chosen["id"], attempt=attempt, follow=follow))
+        if as_json and not attempt:
+            attempt = chosen["attempts"] or None  # So that a retry meanwhile changes nothing.
+        pieces = farm.log(chosen["id"], attempt=attempt, follow=follow)
+        if not as_json:
+            print_log(pieces)
+            return
+        log = log_text(pieces)
+        attempts = list(farm.each(f"frames/{chosen['id']}/attempts/"))
+        if not attempts:
+            raise CliError(f"{label} ended without running, so it has no log.")
+        print_json(attempts[(attempt or 1) - 1] | {"log": log})
 
 
 @app.command()
@@ -155,27 +162,6 @@ def _scope(farm: Client, job: str, layer: str | None) -> Resource:
     return {"job": found["id"], "layer": find_layer(found, layer)}
 
 
-def _list(
-    noun: str,
-    items: Iterator[Resource],
-    columns: Columns,
-    as_json: bool,
-    limit: int | None,
-    usual_limit: int = 1000,
-) -> None:
-    if limit is None:
-        limit = 0 if as_json else usual_limit
-    shown = list(islice(items, limit or None))
-    if as_json:
-        print_json(shown)
-    elif shown:
-        print_table(list(columns), ([cell(item) for cell in columns.values()] for item in shown))
-    else:
-        note(f"No {noun}.")
-    if next(items, None):
-        note(f"These are the first {limit:,} {noun}; --limit 0 shows all.")
-
-
 def _choose_frame(farm: Client, scope: Resource, number: int | None) -> Resource:
     if number is None:
         for states in (["dead"], ["running"], ["succeeded"], []):
@@ -188,14 +174,3 @@ def _choose_frame(farm: Client, scope: Resource, number: int | None) -> Resource
         names = ", ".join(frame["layer_name"] for frame in found)
         raise CliError(f"Several layers have frame {number}. Choose with --layer: {names}.")
     return found[0]
-
-
-def print_log(pieces: Iterator[bytes]) -> None:
-    """A terminal gets text that cannot drive it; a file or a pipe gets the very bytes."""
-    if sys.stdout.isatty():
-        for text in codecs.iterdecode(pieces, "utf-8", errors="replace"):
-            print(printable(text), end="", flush=True)
-    else:
-        for piece in pieces:
-            sys.stdout.buffer.write(piece)
-            sys.stdout.buffer.flush()

@@ -5,16 +5,35 @@ from typing import Annotated
 
 import typer
 
-from farmsite.cli.connection import JsonOption, connect
+from farmsite.cli.connection import connect
 from farmsite.cli.errors import CliError
-from farmsite.cli.terminal import note, print_json, print_table, say
-from farmsite.cli.wrangling import ReasonOption
+from farmsite.cli.options import (
+    JsonOption,
+    LimitOption,
+    ReasonOption,
+    SearchArgument,
+    StatesOption,
+    UserOption,
+    split_commas,
+)
+from farmsite.cli.terminal import Columns, note, print_json, print_list, say
 from farmsite.client import Client, Resource
 from sessions.values.units import format_size
 
 LIVE = ["received", "waiting", "assigned"]
 # Long enough for the scheduler to assign it or say why not.
 FIRST_ANSWER_WITHIN = 3
+
+COLUMNS: Columns = {
+    "Id": lambda reservation: reservation["id"],
+    "Name": lambda reservation: reservation["name"],
+    "User": lambda reservation: reservation["user"],
+    "State": lambda reservation: reservation["state"],
+    "Host": lambda reservation: reservation["host"] or "",
+    "Size": lambda reservation: _size(reservation),
+    "Slices": lambda reservation: _slices(reservation),
+    "Reason": lambda reservation: reservation["reason"],
+}
 
 app = typer.Typer()
 reserve = typer.Typer()
@@ -27,9 +46,10 @@ def make(
     cores: Annotated[str | None, typer.Option(help="Fractions allowed; by default 1.")] = None,
     memory: Annotated[str | None, typer.Option(help="Like 16G; by default 256M a core.")] = None,
     gpus: Annotated[int | None, typer.Option(help="How many GPUs.")] = None,
+    gpu_memory: Annotated[str | None, typer.Option(help="GPU memory, like 24G.")] = None,
     whole_host: Annotated[bool, typer.Option("--whole-host", help="All of one host.")] = False,
     host: Annotated[str | None, typer.Option(help="Only on this host.")] = None,
-    tags: Annotated[str | None, typer.Option(help="Only on a host with these: a,b.")] = None,
+    tags: Annotated[list[str] | None, typer.Option(help="Tags a host needs: a,b.")] = None,
     slice_memory: Annotated[str | None, typer.Option(help="Cut it into such slices.")] = None,
     duration: Annotated[str | None, typer.Option(help="Give it back after, like 8h.")] = None,
     pool: Annotated[str | None, typer.Option(help="The pool that it counts in.")] = None,
@@ -43,7 +63,7 @@ def make(
     asked = {
         key: value
         for key, value in context.params.items()
-        if value is not None and key not in ("wait", "as_json")
+        if value not in (None, (), []) and key not in ("wait", "as_json")
     }
     with connect() as farm:
         reservation = farm.request("POST", "reservations/", asked)
@@ -59,20 +79,18 @@ def make(
 
 @reserve.command("list")
 def list_reservations(
+    search: SearchArgument = None,
+    state: StatesOption = None,
     everything: Annotated[bool, typer.Option("--all", "-a", help="Completed ones too.")] = False,
-    user: Annotated[str | None, typer.Option("--user", "-u", help="Only this user's.")] = None,
+    user: UserOption = None,
+    limit: LimitOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List reservations, newest first."""
+    states = split_commas(state) or (None if everything else LIVE)
     with connect() as farm:
-        found = list(farm.each("reservations/", user=user, state=None if everything else LIVE))
-    if as_json:
-        print_json(found)
-    elif found:
-        headings = ["ID", "Name", "User", "State", "Host", "Size", "Slices", "Reason"]
-        print_table(headings, map(_row, found))
-    else:
-        note("No reservations.")
+        found = farm.each("reservations/", q=search, user=user, state=states)
+        print_list("reservations", found, COLUMNS, as_json, limit)
 
 
 @reserve.command()
@@ -118,11 +136,6 @@ def _size(reservation: Resource) -> str:
     return f"{cores:g} core{'' if cores == 1 else 's'} and {format_size(reservation['memory'])}"
 
 
-def _row(reservation: Resource) -> list[object]:
+def _slices(reservation: Resource) -> str:
     slices = reservation["slices"]
-    return [
-        *(reservation[key] or "" for key in ("id", "name", "user", "state", "host")),
-        _size(reservation),
-        f"{slices['in_use']}/{slices['total']}" if slices else "",
-        reservation["reason"],
-    ]
+    return f"{slices['in_use']}/{slices['total']}" if slices else ""

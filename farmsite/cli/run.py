@@ -9,9 +9,8 @@ import typer
 
 from farmsite.cli.connection import connect
 from farmsite.cli.errors import CliError
-from farmsite.cli.listings import print_log
-from farmsite.cli.submit import absolute_workdir, parse_variable
-from farmsite.cli.terminal import note, printable
+from farmsite.cli.options import JsonOption, absolute_workdir, parse_variable
+from farmsite.cli.terminal import log_text, note, print_json, print_log, printable
 from farmsite.client import Client, DriverSession, Resource, Unreachable, WaitTimeout
 
 SESSION_TIMEOUT = 120  # How long a command outlives a `farm run` that was killed outright.
@@ -39,6 +38,7 @@ def run(
         list[str] | None, typer.Option("--env", "-e", help="NAME=VALUE; repeatable.")
     ] = None,
     shell: Annotated[bool, typer.Option("--shell", help="Run it in the host's shell.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Run one command on the farm. Shows its output and exits with its status; Ctrl-C stops it."""
     request = {
@@ -60,8 +60,15 @@ def run(
     with connect() as farm, farm.session(name, timeout=SESSION_TIMEOUT, **settings) as session:
         session.request(1, **request)
         grant = _wait_for_grant(farm, session)
-        print_log(session.log(grant, follow=True))
-        status = _exit_status(farm.get(f"grants/{grant}/"))
+        pieces = session.log(grant, follow=True)
+        if as_json:
+            log = log_text(pieces)
+        else:
+            print_log(pieces)
+        ended = farm.get(f"grants/{grant}/")
+        if as_json:
+            print_json(ended | {"log": log})
+        status = _exit_status(ended)
         session.end("failed" if status else "successful")
     raise typer.Exit(status)
 

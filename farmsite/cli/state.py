@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from farmsite.cli.connection import JsonOption, connect
+from farmsite.cli.connection import connect
+from farmsite.cli.options import JsonOption
 from farmsite.cli.terminal import note, print_json, printable
 
 app = typer.Typer()

@@ -2,14 +2,15 @@
 
 import shlex
 import sys
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from farmsite.cli.connection import JsonOption, connect, split_commas
+from farmsite.cli.connection import connect
 from farmsite.cli.errors import CliError
+from farmsite.cli.options import JsonOption, absolute_workdir, parse_variable, split_commas
 from farmsite.cli.terminal import note, plural, print_json, say
 from farmsite.cli.waiting import watch
 from farmsite.client import Resource
@@ -58,6 +59,7 @@ def submit(
     env: Annotated[list[str] | None, _job("--env", "-e", help="NAME=VALUE; repeatable.")] = None,
     show: Annotated[str | None, _job(help="The show it belongs to.")] = None,
     shot: Annotated[str | None, _job(help="The shot it belongs to.")] = None,
+    reservation: Annotated[int | None, _job(help="A reservation of yours, by id.")] = None,
     frames: Annotated[str | None, _layer("--frames", "-f", help="A range, like 1-100.")] = None,
     chunk: Annotated[int | None, _layer(help="Frames for each run of the command.")] = None,
     cores: Annotated[str | None, _layer(help="Cores for each frame.")] = None,
@@ -101,6 +103,7 @@ def submit(
         workdir=workdir and absolute_workdir(workdir, Path.cwd()),
         show=show,
         shot=shot,
+        reservation=reservation,
     )
     if env and isinstance(inherited := document.get("env") or {}, dict):
         document["env"] = inherited | dict(map(parse_variable, env))
@@ -127,13 +130,6 @@ def _given(**settings: Any) -> Resource:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def parse_variable(assignment: str) -> tuple[str, str]:
-    name, equals, value = assignment.partition("=")
-    if not equals:
-        raise CliError(f"--env takes NAME=VALUE, not {assignment!r}.")
-    return name, value
-
-
 def _job_of_command(command: str | list[str], layer: Resource) -> Resource:
     program = (command.split() if isinstance(command, str) else command) or [""]
     name = Path(program[0]).name.strip()[:100] or "command"
@@ -155,13 +151,6 @@ def _job_of_file(name: str) -> Resource:
     if isinstance(workdir, str):
         document["workdir"] = absolute_workdir(workdir, Path(name).absolute().parent)
     return document
-
-
-def absolute_workdir(workdir: str, base: Path) -> str:
-    """A path that is absolute on any system is left for the host to read."""
-    if PurePosixPath(workdir).is_absolute() or PureWindowsPath(workdir).is_absolute():
-        return workdir
-    return str(Path(workdir).expanduser() if workdir.startswith("~/") else base / workdir)
 
 
 def _show_preview(preview: Resource) -> None:

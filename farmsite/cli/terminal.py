@@ -1,10 +1,14 @@
 """Output in which other people's text stays text. Rich is imported only when it is drawn with."""
 
+import codecs
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
+
+Columns = Mapping[str, Callable[[Any], object]]  # By heading, what to show of an item.
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -64,3 +68,41 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         )
     # In a pipe, a row stays on one line for grep.
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def print_list(
+    noun: str,
+    items: Iterator[Any],
+    columns: Columns,
+    as_json: bool,
+    limit: int | None,
+    usual_limit: int = 1000,
+) -> None:
+    """A table stops at `usual_limit` rows, and JSON at none, unless given a `limit`."""
+    if limit is None:
+        limit = 0 if as_json else usual_limit
+    shown = list(islice(items, limit or None))
+    if as_json:
+        print_json(shown)
+    elif shown:
+        print_table(list(columns), ([cell(item) for cell in columns.values()] for item in shown))
+    else:
+        note(f"No {noun}.")
+    if next(items, None):
+        note(f"These are the first {limit:,} {noun}; --limit 0 shows all.")
+
+
+def print_log(pieces: Iterator[bytes]) -> None:
+    """A terminal gets text that cannot drive it; a file or a pipe gets the very bytes."""
+    if sys.stdout.isatty():
+        for text in codecs.iterdecode(pieces, "utf-8", errors="replace"):
+            print(printable(text), end="", flush=True)
+    else:
+        for piece in pieces:
+            sys.stdout.buffer.write(piece)
+            sys.stdout.buffer.flush()
+
+
+def log_text(pieces: Iterator[bytes]) -> str:
+    """For JSON, which cannot hold bytes that are not UTF-8."""
+    return b"".join(pieces).decode(errors="replace")

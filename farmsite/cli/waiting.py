@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 
-from farmsite.cli.connection import JobArgument, JsonOption, connect, find_job
+from farmsite.cli.connection import connect, find_job
 from farmsite.cli.errors import CliError
+from farmsite.cli.options import JobArgument, JsonOption
 from farmsite.cli.terminal import note, plural, print_json
 from farmsite.client import Client, FarmError, Resource
 from sessions.values.units import parse_duration

@@ -4,23 +4,21 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from farmsite.cli.connection import (
+from farmsite.cli.connection import connect, find_job, find_layer
+from farmsite.cli.errors import CliError
+from farmsite.cli.options import (
     FramesOption,
     JobArgument,
     JsonOption,
     LayerOption,
+    ReasonOption,
     StatesOption,
-    connect,
-    find_job,
-    find_layer,
     split_commas,
 )
-from farmsite.cli.errors import CliError
 from farmsite.cli.terminal import plural, print_json, say
 from farmsite.client import Resource
 
 Verb = Literal["retry", "eat", "kill", "mark-done"]
-ReasonOption = Annotated[str, typer.Option("--reason", "-r", help="Why, for the audit trail.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Only count the frames.")]
 
 COMMAND_TIMEOUT = 120

@@ -57,6 +57,19 @@ def test_pause_why_resume_and_kill(farm):
     assert "16 GB" in farm.cli("hosts", check=True).stdout
 
 
+def test_logs_and_run_give_a_script_the_attempt_with_its_log(farm):
+    command = r"printf 'try %s \377' $FARM_ATTEMPT; exit 3"
+    job = farm.submit({"name": "a", "command": command}, max_retries=1)["id"]
+    farm.wait_for_job(job)
+    for options, number in [((), 2), (("--attempt", 1), 1)]:
+        attempt = json.loads(farm.cli("logs", job, "--json", *options, check=True).stdout)
+        assert (attempt["exit_code"], attempt["host"]) == (3, "local")
+        assert attempt["log"].startswith(f"try {number} \N{REPLACEMENT CHARACTER}")
+    ran = farm.cli("run", "--json", "--shell", "--", "echo done; exit 4")
+    grant = json.loads(ran.stdout)
+    assert (ran.returncode, grant["exit_code"], grant["log"]) == (4, 4, "done\n")
+
+
 def test_a_followed_log_cannot_drive_the_terminal(farm):
     command = r"printf 'one\033]0;title\007\n'; sleep 0.5; echo two"
     job = farm.submit({"name": "a", "command": command})["id"]
