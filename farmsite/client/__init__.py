@@ -31,6 +31,7 @@ __all__ = [
     "DriverSession",
     "FarmError",
     "Job",
+    "Resource",
     "Unreachable",
     "WaitTimeout",
     "literal",

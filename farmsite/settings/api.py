@@ -2,8 +2,6 @@
 
 from datetime import timedelta
 
-from farmsite import __version__
-
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
@@ -36,7 +34,7 @@ DRF_STANDARDIZED_ERRORS = {"EXCEPTION_HANDLER_CLASS": "sessions.api.outages.Outa
 
 SPECTACULAR_SETTINGS = {
     "TITLE": "Farmsite",
-    "VERSION": __version__,
+    "VERSION": "1",  # The API's, as in its paths. Releases only add to it.
     "SERVE_PERMISSIONS": ["sessions.access.permissions.IsUser"],
     "SERVE_INCLUDE_SCHEMA": False,
     "SCHEMA_PATH_PREFIX": "/api/v1",

@@ -1,0 +1,8209 @@
+openapi: 3.0.3
+info:
+  title: Farmsite
+  version: '1'
+paths:
+  /api/v1/audit/:
+    get:
+      operationId: audit_list
+      description: Who did what to what, when, why and from where.
+      parameters:
+      - in: query
+        name: action
+        schema:
+          type: string
+      - in: query
+        name: after
+        schema:
+          type: string
+          format: date-time
+      - in: query
+        name: before
+        schema:
+          type: string
+          format: date-time
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: job
+        schema:
+          type: integer
+          format: int64
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      - in: query
+        name: target_id
+        schema:
+          type: integer
+          format: int64
+      - in: query
+        name: target_type
+        schema:
+          type: string
+      - in: query
+        name: user
+        schema:
+          type: string
+      tags:
+      - audit
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedAuditEntryList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/audit/{id}/:
+    get:
+      operationId: audit_retrieve
+      description: Who did what to what, when, why and from where.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - audit
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AuditEntry'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/commands/:
+    get:
+      operationId: commands_list
+      description: Changes accepted and applied in the background, newest first.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: job
+        schema:
+          type: integer
+          format: int64
+      - in: query
+        name: layer
+        schema:
+          type: integer
+          format: int64
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: state
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: d4f089021d4adb6a
+            enum:
+            - done
+            - failed
+            - queued
+            - running
+        description: |-
+          * `queued` - Queued
+          * `running` - Running
+          * `done` - Done
+          * `failed` - Failed
+        explode: true
+        style: form
+      - in: query
+        name: user
+        schema:
+          type: string
+      tags:
+      - commands
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedCommandList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/commands/{id}/:
+    get:
+      operationId: commands_retrieve
+      description: Changes accepted and applied in the background, newest first.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - commands
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/depends/:
+    get:
+      operationId: depends_list
+      description: Every dependency. They are added at the `depends/` of a job, layer
+        or frame.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: job
+        schema:
+          type: integer
+          format: int64
+      - in: query
+        name: layer
+        schema:
+          type: integer
+          format: int64
+      - in: query
+        name: met
+        schema:
+          type: boolean
+      - in: query
+        name: on_job
+        schema:
+          type: integer
+          format: int64
+      - in: query
+        name: on_layer
+        schema:
+          type: integer
+          format: int64
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: type
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: 24505bcb7172689b
+            enum:
+            - any_frame
+            - frame_by_frame
+            - previous_frame
+            - whole
+        description: |-
+          * `whole` - Whole
+          * `frame_by_frame` - Frame By Frame
+          * `previous_frame` - Previous Frame
+          * `any_frame` - Any Frame
+        explode: true
+        style: form
+      tags:
+      - depends
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDependencyList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/depends/{id}/:
+    get:
+      operationId: depends_retrieve
+      description: Every dependency. They are added at the `depends/` of a job, layer
+        or frame.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - depends
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dependency'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    delete:
+      operationId: depends_destroy
+      description: Drop a dependency, which releases whatever waited for it alone.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: reason
+        schema:
+          type: string
+        description: Kept in the audit trail.
+      tags:
+      - depends
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/events/:
+    get:
+      operationId: events_list
+      description: What the farm itself noticed.
+      parameters:
+      - in: query
+        name: after
+        schema:
+          type: string
+          format: date-time
+      - in: query
+        name: before
+        schema:
+          type: string
+          format: date-time
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: host
+        schema:
+          type: string
+      - in: query
+        name: job
+        schema:
+          type: integer
+          format: int64
+      - in: query
+        name: kind
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      - in: query
+        name: session
+        schema:
+          type: integer
+          format: int64
+      tags:
+      - events
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedEventList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/events/{id}/:
+    get:
+      operationId: events_retrieve
+      description: What the farm itself noticed.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - events
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Event'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/frames/:
+    get:
+      operationId: frames_list
+      description: Frames, in dispatch order.
+      parameters:
+      - in: query
+        name: changed_after
+        schema:
+          type: string
+          format: date-time
+      - in: query
+        name: changed_before
+        schema:
+          type: string
+          format: date-time
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: host
+        schema:
+          type: string
+      - in: query
+        name: job
+        schema:
+          type: integer
+          format: int64
+      - in: query
+        name: layer
+        schema:
+          type: integer
+          format: int64
+      - in: query
+        name: max_peak_memory
+        schema:
+          type: string
+      - in: query
+        name: max_run_time
+        schema:
+          type: string
+      - in: query
+        name: min_peak_memory
+        schema:
+          type: string
+      - in: query
+        name: min_run_time
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: range
+        schema:
+          type: string
+        description: Needs `job` or `layer`.
+      - in: query
+        name: state
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: 78f97d61805c92b5
+            enum:
+            - dead
+            - depend
+            - eaten
+            - running
+            - succeeded
+            - waiting
+        description: |-
+          * `waiting` - Waiting
+          * `depend` - Depend
+          * `running` - Running
+          * `succeeded` - Succeeded
+          * `dead` - Dead
+          * `eaten` - Eaten
+        explode: true
+        style: form
+      tags:
+      - frames
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedFrameList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/frames/{id}/:
+    get:
+      operationId: frames_retrieve
+      description: Frames, in dispatch order.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - frames
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Frame'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/frames/{id}/attempts/:
+    get:
+      operationId: frames_attempts_list
+      description: Oldest first.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - frames
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedGrantList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/frames/{id}/dependants/:
+    get:
+      operationId: frames_dependants_list
+      description: What waits for this, or for a part of it.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - frames
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDependencyList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/frames/{id}/depends/:
+    get:
+      operationId: frames_depends_list
+      description: What this, or a part of it, waits for.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - frames
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDependencyList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: frames_depends_create
+      description: Make this wait. `layer` is a name in the same job, unless `job`
+        is given.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - frames
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Depends'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dependency'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/frames/{id}/log/:
+    get:
+      operationId: frames_log_retrieve
+      description: The bytes that an attempt wrote. Empty until the frame has started.
+      parameters:
+      - in: query
+        name: attempt
+        schema:
+          type: integer
+          maximum: 2147483648
+          minimum: 1
+          format: int64
+        description: From 1; the last by default.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 1
+          format: int64
+        description: The most bytes wanted.
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 0
+          format: int64
+          default: 0
+        description: The first byte wanted.
+      tags:
+      - frames
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          headers:
+            X-Log-Offset:
+              schema:
+                type: integer
+              description: The `offset` to ask for next.
+            X-Log-Complete:
+              schema:
+                type: boolean
+              description: The attempt has ended, and its log has no more bytes.
+            X-Log-Attempt:
+              schema:
+                type: integer
+              description: Which attempt wrote it; 0 if the frame has not started.
+          content:
+            text/plain:
+              schema:
+                type: string
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/frames/{id}/thumbnail/:
+    get:
+      operationId: frames_thumbnail_retrieve
+      description: A small JPEG of a picture that the latest attempt wrote.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: output
+        schema:
+          type: integer
+          maximum: 999
+          minimum: 0
+        description: Which of the attempt's files, from 0; the first picture by default.
+      tags:
+      - frames
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            image/jpeg:
+              schema:
+                type: string
+                format: binary
+          description: ''
+        '304':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/grants/:
+    get:
+      operationId: grants_list
+      description: Room on a host, held now or in the past. Every attempt at a frame
+        is one.
+      parameters:
+      - in: query
+        name: cause
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: f06c02d5c9c7d8fa
+            enum:
+            - failed
+            - host_lost
+            - killed
+            - launch_failed
+            - missing_output
+            - out_of_memory
+            - preempted
+            - succeeded
+            - timeout
+            - vanished
+        description: |-
+          While removing: why it must stop.
+
+          * `succeeded` - Succeeded
+          * `failed` - Failed
+          * `launch_failed` - Launch Failed
+          * `missing_output` - Missing Output
+          * `timeout` - Timeout
+          * `out_of_memory` - Out Of Memory
+          * `killed` - Killed
+          * `preempted` - Preempted
+          * `host_lost` - Host Lost
+          * `vanished` - Vanished
+        explode: true
+        style: form
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: host
+        schema:
+          type: string
+      - in: query
+        name: job
+        schema:
+          type: integer
+          format: int64
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: session
+        schema:
+          type: integer
+          format: int64
+      - in: query
+        name: state
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: 59b04e0c23dd59e5
+            enum:
+            - adding
+            - ended
+            - existing
+            - removing
+        description: |-
+          * `adding` - Adding
+          * `existing` - Existing
+          * `removing` - Removing
+          * `ended` - Ended
+        explode: true
+        style: form
+      tags:
+      - grants
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedGrantList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/grants/{id}/:
+    get:
+      operationId: grants_retrieve
+      description: Room on a host, held now or in the past. Every attempt at a frame
+        is one.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - grants
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Grant'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/grants/{id}/launch/:
+    post:
+      operationId: grants_launch_create
+      description: Start a command in a grant that a driver holds. The grant ends
+        when it does.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - grants
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Launch'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Grant'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/grants/{id}/log/:
+    get:
+      operationId: grants_log_retrieve
+      description: The bytes that the process wrote.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 1
+          format: int64
+        description: The most bytes wanted.
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 0
+          format: int64
+          default: 0
+        description: The first byte wanted.
+      tags:
+      - grants
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          headers:
+            X-Log-Offset:
+              schema:
+                type: integer
+              description: The `offset` to ask for next.
+            X-Log-Complete:
+              schema:
+                type: boolean
+              description: The attempt has ended, and its log has no more bytes.
+          content:
+            text/plain:
+              schema:
+                type: string
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/grants/{id}/revoke/:
+    post:
+      operationId: grants_revoke_create
+      description: Take it back, stopping its process. For wranglers.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - grants
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Grant'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/hosts/:
+    get:
+      operationId: hosts_list
+      description: The machines that agents have registered.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: draining
+        schema:
+          type: boolean
+      - in: query
+        name: in_working_hours
+        schema:
+          type: boolean
+      - in: query
+        name: locked
+        schema:
+          type: boolean
+      - in: query
+        name: name
+        schema:
+          type: string
+      - in: query
+        name: owner
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      - in: query
+        name: rack
+        schema:
+          type: string
+      - in: query
+        name: state
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: 01dcc15de55e27b5
+            enum:
+            - down
+            - up
+        description: |-
+          * `up` - Up
+          * `down` - Down
+        explode: true
+        style: form
+      tags:
+      - hosts
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedHostList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/hosts/{id}/:
+    get:
+      operationId: hosts_retrieve
+      description: The machines that agents have registered.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - hosts
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Host'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    patch:
+      operationId: hosts_partial_update
+      description: The machines that agents have registered.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - hosts
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedHostSettings'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Host'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/hosts/{id}/drain/:
+    post:
+      operationId: hosts_drain_create
+      description: Book nothing more here, stop what is left at `by`, and lock the
+        host once it is empty.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - hosts
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Drain'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Host'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/hosts/{id}/lock/:
+    post:
+      operationId: hosts_lock_create
+      description: Book nothing more here. What is running finishes.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - hosts
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Host'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/hosts/{id}/quarantine/:
+    post:
+      operationId: hosts_quarantine_create
+      description: 'For wranglers: keep all new work off a faulty host, until a wrangler
+        unlocks it.'
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - hosts
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Quarantine'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Host'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/hosts/{id}/release-name/:
+    post:
+      operationId: hosts_release_name_create
+      description: 'For admins: let the next agent that asks for this name have it,
+        as after a reinstall.'
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - hosts
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Host'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/hosts/{id}/unlock/:
+    post:
+      operationId: hosts_unlock_create
+      description: Undo a lock or a drain. A wrangler's unlock also lifts a quarantine.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - hosts
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Host'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/:
+    get:
+      operationId: jobs_list
+      description: Jobs, newest first.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: name
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: paused
+        schema:
+          type: boolean
+      - in: query
+        name: pool
+        schema:
+          type: string
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      - in: query
+        name: shot
+        schema:
+          type: string
+      - in: query
+        name: show
+        schema:
+          type: string
+      - in: query
+        name: state
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: dcdb22d60ab0b4e8
+            enum:
+            - active
+            - failed
+            - killed
+            - succeeded
+        description: |-
+          * `active` - Active
+          * `succeeded` - Succeeded
+          * `failed` - Failed
+          * `killed` - Killed
+        explode: true
+        style: form
+      - in: query
+        name: user
+        schema:
+          type: string
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedJobList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: jobs_create
+      description: Submit a job file. A dry run stores nothing, and shows what would
+        run.
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+        description: A repeated POST with the same key returns the first job.
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JobFile'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/JobFile'
+          '*/*':
+            schema:
+              $ref: '#/components/schemas/JobFile'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobPreview'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/:
+    get:
+      operationId: jobs_retrieve
+      description: Jobs, newest first.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    patch:
+      operationId: jobs_partial_update
+      description: Jobs, newest first.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedJobSettings'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/boost/:
+    post:
+      operationId: jobs_boost_create
+      description: Move it to the top of its pool for a while. Setting its priority
+        ends the boost.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Boost'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/dependants/:
+    get:
+      operationId: jobs_dependants_list
+      description: What waits for this, or for a part of it.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDependencyList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/depends/:
+    get:
+      operationId: jobs_depends_list
+      description: What this, or a part of it, waits for.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDependencyList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: jobs_depends_create
+      description: Make this wait. `layer` is a name in the same job, unless `job`
+        is given.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Depends'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dependency'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/drop-depends/:
+    post:
+      operationId: jobs_drop_depends_create
+      description: Drop dependencies within the job, or beyond it.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DropDepends'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/eat-frames/:
+    post:
+      operationId: jobs_eat_frames_create
+      description: Give up on frames; by default the dead ones.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Selection'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/end-boost/:
+    post:
+      operationId: jobs_end_boost_create
+      description: Give it back the priority that it had before its boost.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/estimate/:
+    get:
+      operationId: jobs_estimate_retrieve
+      description: When it will finish, as a range, or why that cannot be told.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Estimate'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/kill/:
+    post:
+      operationId: jobs_kill_create
+      description: Stop the job and all its frames. Only a retry reopens it.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/kill-frames/:
+    post:
+      operationId: jobs_kill_frames_create
+      description: Stop running frames, and let them wait again.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Selection'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/layers/:
+    get:
+      operationId: jobs_layers_list
+      description: Jobs, newest first.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedLayerDetailList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: jobs_layers_create
+      description: Append a layer, written as in a job file.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Layer'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LayerDetail'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/mark-done-frames/:
+    post:
+      operationId: jobs_mark_done_frames_create
+      description: Make frames succeeded; by default all of them.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Selection'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/notes/:
+    get:
+      operationId: jobs_notes_list
+      description: What people have noted about it, newest first.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedNoteList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: jobs_notes_create
+      description: Jobs, newest first.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewNote'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Note'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/pause/:
+    post:
+      operationId: jobs_pause_create
+      description: Start no more frames. Those running finish.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/pin/:
+    post:
+      operationId: jobs_pin_create
+      description: Mark it as one that must finish. Scheduling is not affected.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/render-partitions/:
+    get:
+      operationId: jobs_render_partitions_list
+      description: The parts of hosts that are lent to this, or to a part of it.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedPartitionList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: jobs_render_partitions_create
+      description: Lend part of a host, even one that is locked or in working hours.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PartitionRequest'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Partition'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/render-partitions/{partition_id}/:
+    get:
+      operationId: jobs_render_partitions_retrieve
+      description: Jobs, newest first.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: path
+        name: partition_id
+        schema:
+          type: integer
+        required: true
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Partition'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    delete:
+      operationId: jobs_render_partitions_destroy
+      description: Take the room back. Its frames stop, and wait again at no cost
+        in retries.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: path
+        name: partition_id
+        schema:
+          type: integer
+        required: true
+      - in: query
+        name: reason
+        schema:
+          type: string
+        description: Kept in the audit trail.
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/resume/:
+    post:
+      operationId: jobs_resume_create
+      description: Let a paused job start frames again.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/retry-frames/:
+    post:
+      operationId: jobs_retry_frames_create
+      description: Run frames again; by default the dead ones.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Retry'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/unpin/:
+    post:
+      operationId: jobs_unpin_create
+      description: Take the must-finish mark off it.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/jobs/{id}/why/:
+    get:
+      operationId: jobs_why_retrieve
+      description: Why its frames are waiting.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Why'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/:
+    get:
+      operationId: layers_list
+      description: The steps of jobs, in the order they were submitted.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: job
+        schema:
+          type: integer
+          format: int64
+      - in: query
+        name: job_name
+        schema:
+          type: string
+      - in: query
+        name: name
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedLayerDetailList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/:
+    get:
+      operationId: layers_retrieve
+      description: The steps of jobs, in the order they were submitted.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LayerDetail'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    patch:
+      operationId: layers_partial_update
+      description: Change settings. Running frames keep the ones they started with.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedLayerSettings'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LayerDetail'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/dependants/:
+    get:
+      operationId: layers_dependants_list
+      description: What waits for this, or for a part of it.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDependencyList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/depends/:
+    get:
+      operationId: layers_depends_list
+      description: What this, or a part of it, waits for.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDependencyList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: layers_depends_create
+      description: Make this wait. `layer` is a name in the same job, unless `job`
+        is given.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Depends'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dependency'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/drop-depends/:
+    post:
+      operationId: layers_drop_depends_create
+      description: Drop dependencies within the job, or beyond it.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DropDepends'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/eat-frames/:
+    post:
+      operationId: layers_eat_frames_create
+      description: Give up on frames; by default the dead ones.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Selection'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/kill-frames/:
+    post:
+      operationId: layers_kill_frames_create
+      description: Stop running frames, and let them wait again.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Selection'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/limits/:
+    get:
+      operationId: layers_limits_list
+      description: The steps of jobs, in the order they were submitted.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedLimitList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: layers_limits_create
+      description: The steps of jobs, in the order they were submitted.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LimitName'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Limit'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    delete:
+      operationId: layers_limits_destroy
+      description: The steps of jobs, in the order they were submitted.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: name
+        schema:
+          type: string
+          maxLength: 255
+          minLength: 1
+        required: true
+      - in: query
+        name: reason
+        schema:
+          type: string
+          default: ''
+          maxLength: 2000
+        description: Kept in the audit trail.
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/mark-done-frames/:
+    post:
+      operationId: layers_mark_done_frames_create
+      description: Make frames succeeded; by default all of them.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Selection'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/outputs/:
+    get:
+      operationId: layers_outputs_list
+      description: The steps of jobs, in the order they were submitted.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedOutputList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: layers_outputs_create
+      description: The steps of jobs, in the order they were submitted.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/OutputPath'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Output'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    delete:
+      operationId: layers_outputs_destroy
+      description: The steps of jobs, in the order they were submitted.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: path
+        schema:
+          type: string
+          maxLength: 4096
+          minLength: 1
+        required: true
+      - in: query
+        name: reason
+        schema:
+          type: string
+          default: ''
+          maxLength: 2000
+        description: Kept in the audit trail.
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/render-partitions/:
+    get:
+      operationId: layers_render_partitions_list
+      description: The parts of hosts that are lent to this, or to a part of it.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedPartitionList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: layers_render_partitions_create
+      description: Lend part of a host, even one that is locked or in working hours.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PartitionRequest'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Partition'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/render-partitions/{partition_id}/:
+    get:
+      operationId: layers_render_partitions_retrieve
+      description: The steps of jobs, in the order they were submitted.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: path
+        name: partition_id
+        schema:
+          type: integer
+        required: true
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Partition'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    delete:
+      operationId: layers_render_partitions_destroy
+      description: Take the room back. Its frames stop, and wait again at no cost
+        in retries.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: path
+        name: partition_id
+        schema:
+          type: integer
+        required: true
+      - in: query
+        name: reason
+        schema:
+          type: string
+        description: Kept in the audit trail.
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/reorder-frames/:
+    post:
+      operationId: layers_reorder_frames_create
+      description: Move a range first or last, or reverse it.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reorder'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/retry-frames/:
+    post:
+      operationId: layers_retry_frames_create
+      description: Run frames again; by default the dead ones.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Retry'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/stagger-frames/:
+    post:
+      operationId: layers_stagger_frames_create
+      description: Dispatch every nth frame of a range first.
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Check it, and change nothing.
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Stagger'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Command'
+          description: ''
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Count'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/layers/{id}/why/:
+    get:
+      operationId: layers_why_retrieve
+      description: Why its frames are waiting.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - layers
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Why'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/limits/:
+    get:
+      operationId: limits_list
+      description: 'Caps on running frames, or on the hosts that run them: usually
+        licences.'
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: name
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      tags:
+      - limits
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedLimitList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: limits_create
+      description: 'Caps on running frames, or on the hosts that run them: usually
+        licences.'
+      tags:
+      - limits
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LimitSettings'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Limit'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/limits/{id}/:
+    get:
+      operationId: limits_retrieve
+      description: 'Caps on running frames, or on the hosts that run them: usually
+        licences.'
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - limits
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Limit'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    patch:
+      operationId: limits_partial_update
+      description: 'Caps on running frames, or on the hosts that run them: usually
+        licences.'
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - limits
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedLimitSettings'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Limit'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    delete:
+      operationId: limits_destroy
+      description: Refused while running or unfinished work counts on the limit.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: reason
+        schema:
+          type: string
+        description: Kept in the audit trail.
+      tags:
+      - limits
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/me/:
+    get:
+      operationId: me_retrieve
+      description: The user whom the token or cookie belongs to.
+      tags:
+      - me
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/pools/:
+    get:
+      operationId: pools_list
+      description: The groups between which the farm's cores are shared.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: name
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      tags:
+      - pools
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedPoolList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: pools_create
+      description: The groups between which the farm's cores are shared.
+      tags:
+      - pools
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PoolSettings'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pool'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/pools/{id}/:
+    get:
+      operationId: pools_retrieve
+      description: The groups between which the farm's cores are shared.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - pools
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pool'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    patch:
+      operationId: pools_partial_update
+      description: The groups between which the farm's cores are shared.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - pools
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedPoolSettings'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pool'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    delete:
+      operationId: pools_destroy
+      description: Refused for `default`, and while the pool holds any job or session.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: reason
+        schema:
+          type: string
+        description: Kept in the audit trail.
+      tags:
+      - pools
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/reservations/:
+    get:
+      operationId: reservations_list
+      description: Room on one host, kept for its owner and never preempted.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: host
+        schema:
+          type: string
+      - in: query
+        name: name
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: pool
+        schema:
+          type: string
+      - in: query
+        name: purpose
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: a92a5e7e326dbce3
+            enum:
+            - drivers
+            - partition
+            - user
+        description: |-
+          * `user` - User
+          * `drivers` - Drivers
+          * `partition` - Partition
+        explode: true
+        style: form
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      - in: query
+        name: state
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: 09328bd98dbfddf2
+            enum:
+            - assigned
+            - completed
+            - received
+            - waiting
+        description: |-
+          * `received` - Received
+          * `waiting` - Waiting
+          * `assigned` - Assigned
+          * `completed` - Completed
+        explode: true
+        style: form
+      - in: query
+        name: user
+        schema:
+          type: string
+      tags:
+      - reservations
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedReservationList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: reservations_create
+      description: Room on one host, kept for its owner and never preempted.
+      tags:
+      - reservations
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReservationRequest'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Reservation'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/reservations/{id}/:
+    get:
+      operationId: reservations_retrieve
+      description: Room on one host, kept for its owner and never preempted.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - reservations
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Reservation'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/reservations/{id}/cancel/:
+    post:
+      operationId: reservations_cancel_create
+      description: Whatever runs inside is stopped, at no cost in retries.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - reservations
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Reservation'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/reservations/{id}/slices/:
+    get:
+      operationId: reservations_slices_list
+      description: Those taken by name.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      tags:
+      - reservations
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedSliceList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: reservations_slices_create
+      description: A holder has one slice on the whole farm; asking again returns
+        it.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - reservations
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SliceRequest'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Slice'
+          description: ''
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Slice'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/reservations/{id}/slices/{holder}/:
+    delete:
+      operationId: reservations_slices_destroy
+      description: Room on one host, kept for its owner and never preempted.
+      parameters:
+      - in: path
+        name: holder
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: reason
+        schema:
+          type: string
+        description: Kept in the audit trail.
+      tags:
+      - reservations
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/rm-state/:
+    get:
+      operationId: rm_state_retrieve
+      description: The grants of every job, session and reservation, and each pool's
+        share.
+      parameters:
+      - in: query
+        name: format
+        schema:
+          type: string
+          enum:
+          - json
+          - txt
+      tags:
+      - rm-state
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  entries:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        kind:
+                          enum:
+                          - job
+                          - session
+                          - reservation
+                          type: string
+                        id:
+                          type: integer
+                        name:
+                          type: string
+                        user:
+                          type: string
+                        pool:
+                          type: string
+                        memory_per_process:
+                          type: integer
+                        existing:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              id:
+                                type: integer
+                              host:
+                                type: string
+                              cores:
+                                type: number
+                                format: double
+                              memory:
+                                type: integer
+                              initialization_time:
+                                type: number
+                                format: double
+                              purged:
+                                type: boolean
+                              reservation:
+                                type: integer
+                                nullable: true
+                            required:
+                            - cores
+                            - host
+                            - id
+                            - initialization_time
+                            - memory
+                            - purged
+                            - reservation
+                        additions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              id:
+                                type: integer
+                              host:
+                                type: string
+                              cores:
+                                type: number
+                                format: double
+                              memory:
+                                type: integer
+                              initialization_time:
+                                type: number
+                                format: double
+                              purged:
+                                type: boolean
+                              reservation:
+                                type: integer
+                                nullable: true
+                            required:
+                            - cores
+                            - host
+                            - id
+                            - initialization_time
+                            - memory
+                            - purged
+                            - reservation
+                        removals:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              id:
+                                type: integer
+                              host:
+                                type: string
+                              cores:
+                                type: number
+                                format: double
+                              memory:
+                                type: integer
+                              initialization_time:
+                                type: number
+                                format: double
+                              purged:
+                                type: boolean
+                              reservation:
+                                type: integer
+                                nullable: true
+                            required:
+                            - cores
+                            - host
+                            - id
+                            - initialization_time
+                            - memory
+                            - purged
+                            - reservation
+                        refused:
+                          type: boolean
+                        reason:
+                          type: string
+                        purpose:
+                          type: string
+                        slices:
+                          type: object
+                          properties:
+                            total:
+                              type: integer
+                            in_use:
+                              type: integer
+                            available:
+                              type: integer
+                            full:
+                              type: boolean
+                            empty:
+                              type: boolean
+                          required:
+                          - available
+                          - empty
+                          - full
+                          - in_use
+                          - total
+                          nullable: true
+                      required:
+                      - additions
+                      - existing
+                      - id
+                      - kind
+                      - memory_per_process
+                      - name
+                      - pool
+                      - purpose
+                      - reason
+                      - refused
+                      - removals
+                      - slices
+                      - user
+                  pools:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id:
+                          type: integer
+                        name:
+                          type: string
+                        share:
+                          type: number
+                          format: double
+                        used_cores:
+                          type: number
+                          format: double
+                        demand:
+                          type: number
+                          format: double
+                        core_hours_lost:
+                          type: number
+                          format: double
+                      required:
+                      - core_hours_lost
+                      - demand
+                      - id
+                      - name
+                      - share
+                      - used_cores
+                required:
+                - entries
+                - pools
+            text/plain:
+              schema:
+                type: string
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+            text/plain:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/sessions/:
+    get:
+      operationId: sessions_list
+      description: Accounts with the scheduler, newest first. Only a driver's can
+        be changed here.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: kind
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: 53f0cc9194ea1a04
+            enum:
+            - driver
+            - job
+            - reservation
+        description: |-
+          * `job` - Job
+          * `driver` - Driver
+          * `reservation` - Reservation
+        explode: true
+        style: form
+      - in: query
+        name: name
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: pool
+        schema:
+          type: string
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      - in: query
+        name: status
+        schema:
+          type: array
+          items:
+            type: string
+            x-spec-enum-id: 306c55edf1d526f0
+            enum:
+            - failed
+            - killed
+            - killed_aborted
+            - running
+            - successful
+            - timed_out
+        description: |-
+          * `running` - Running
+          * `successful` - Successful
+          * `failed` - Failed
+          * `killed` - Killed
+          * `killed_aborted` - Killed Aborted
+          * `timed_out` - Timed Out
+        explode: true
+        style: form
+      - in: query
+        name: user
+        schema:
+          type: string
+      tags:
+      - sessions
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedSessionList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: sessions_create
+      description: Accounts with the scheduler, newest first. Only a driver's can
+        be changed here.
+      tags:
+      - sessions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewSession'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/sessions/{id}/:
+    get:
+      operationId: sessions_retrieve
+      description: Accounts with the scheduler, newest first. Only a driver's can
+        be changed here.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - sessions
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    patch:
+      operationId: sessions_partial_update
+      description: Accounts with the scheduler, newest first. Only a driver's can
+        be changed here.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - sessions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedSessionSettings'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/sessions/{id}/end/:
+    post:
+      operationId: sessions_end_create
+      description: End the session for good, releasing everything.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - sessions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/End'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/sessions/{id}/heartbeat/:
+    post:
+      operationId: sessions_heartbeat_create
+      description: Every live grant, and the events after `cursor`, waiting up to
+        `wait` for one.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - sessions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Heartbeat'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/News'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/sessions/{id}/release/:
+    post:
+      operationId: sessions_release_create
+      description: Drop requests in any state, stopping their commands. Unknown ids
+        are ignored.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - sessions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Release'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/sessions/{id}/requests/:
+    get:
+      operationId: sessions_requests_list
+      description: The session's requests, in order of their ids.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: state
+        schema:
+          type: array
+          items:
+            enum:
+            - pending
+            - granted
+            - revoked
+            - finished
+            - released
+            type: string
+            description: |-
+              * `pending` - Pending
+              * `granted` - Granted
+              * `revoked` - Revoked
+              * `finished` - Finished
+              * `released` - Released
+            x-spec-enum-id: 42f0f795973d3855
+        description: By default, all but `released`.
+      tags:
+      - sessions
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedRequestList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: sessions_requests_create
+      description: Ask for resources. Answers with these requests as they now stand.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - sessions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewRequests'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RequestList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/sessions/{id}/why/:
+    get:
+      operationId: sessions_why_retrieve
+      description: Why its first pending request waits.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - sessions
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Why'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/tokens/:
+    get:
+      operationId: tokens_list
+      description: The caller's own tokens, apart from the revoked ones.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: name
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      tags:
+      - tokens
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedTokenList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: tokens_create
+      description: The caller's own tokens, apart from the revoked ones.
+      tags:
+      - tokens
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewToken'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedToken'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/tokens/{id}/:
+    get:
+      operationId: tokens_retrieve
+      description: The caller's own tokens, apart from the revoked ones.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - tokens
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Token'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    delete:
+      operationId: tokens_destroy
+      description: Revoke a token, and close the sockets that hold it.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: reason
+        schema:
+          type: string
+        description: Kept in the audit trail.
+      tags:
+      - tokens
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+components:
+  schemas:
+    AuditEntry:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        at:
+          type: string
+          format: date-time
+        user:
+          type: string
+          maxLength: 255
+        action:
+          type: string
+          maxLength: 64
+        target_type:
+          type: string
+          maxLength: 32
+        target_id:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: -9223372036854775808
+          format: int64
+          nullable: true
+        target_name:
+          type: string
+        job:
+          type: integer
+          nullable: true
+        reason:
+          type: string
+        address:
+          type: string
+          maxLength: 64
+        via:
+          type: string
+          maxLength: 32
+        details:
+          type: object
+          additionalProperties: {}
+          readOnly: true
+      required:
+      - action
+      - at
+      - details
+      - id
+      - job
+      - target_type
+      - user
+      - via
+    Boost:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+        duration:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: Seconds, or such as `2h`; at most 7 days.
+      required:
+      - duration
+    Command:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        job:
+          type: integer
+        layer:
+          type: integer
+          nullable: true
+        verb:
+          enum:
+          - kill
+          - eat-frames
+          - kill-frames
+          - retry-frames
+          - mark-done-frames
+          - reorder-frames
+          - stagger-frames
+          - drop-depends
+          type: string
+          description: |-
+            * `kill` - Kill Job
+            * `eat-frames` - Eat Frames
+            * `kill-frames` - Kill Frames
+            * `retry-frames` - Retry Frames
+            * `mark-done-frames` - Mark Done Frames
+            * `reorder-frames` - Reorder Frames
+            * `stagger-frames` - Stagger Frames
+            * `drop-depends` - Drop Depends
+          x-spec-enum-id: ac717623edd75a66
+        arguments: {}
+        reason:
+          type: string
+        user:
+          type: string
+          nullable: true
+        state:
+          enum:
+          - queued
+          - running
+          - done
+          - failed
+          type: string
+          description: |-
+            * `queued` - Queued
+            * `running` - Running
+            * `done` - Done
+            * `failed` - Failed
+          x-spec-enum-id: d4f089021d4adb6a
+        changed:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          nullable: true
+        error:
+          type: string
+        created_at:
+          type: string
+          format: date-time
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - created_at
+      - id
+      - job
+      - user
+      - verb
+    Count:
+      type: object
+      properties:
+        count:
+          type: integer
+          description: What the command would change now.
+      required:
+      - count
+    Counts:
+      type: object
+      description: Frames by state. A chunk counts as one.
+      properties:
+        waiting:
+          type: integer
+        depend:
+          type: integer
+        running:
+          type: integer
+        succeeded:
+          type: integer
+        dead:
+          type: integer
+        eaten:
+          type: integer
+      required:
+      - dead
+      - depend
+      - eaten
+      - running
+      - succeeded
+      - waiting
+    Dependency:
+      type: object
+      description: The narrowest of `job`, `layer` and `frame` waits for the narrowest
+        of the `on_` fields.
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        type:
+          enum:
+          - whole
+          - frame_by_frame
+          - previous_frame
+          - any_frame
+          type: string
+          description: |-
+            * `whole` - Whole
+            * `frame_by_frame` - Frame By Frame
+            * `previous_frame` - Previous Frame
+            * `any_frame` - Any Frame
+          x-spec-enum-id: 24505bcb7172689b
+        met:
+          type: boolean
+          description: 'With edges: the whole target is done.'
+        job:
+          type: integer
+        layer:
+          type: integer
+          nullable: true
+        layer_name:
+          type: string
+          nullable: true
+        frame:
+          type: integer
+          nullable: true
+        frame_number:
+          type: integer
+          nullable: true
+        on_job:
+          type: integer
+        on_job_name:
+          type: string
+        on_layer:
+          type: integer
+          nullable: true
+        on_layer_name:
+          type: string
+          nullable: true
+        on_frame:
+          type: integer
+          nullable: true
+        on_frame_number:
+          type: integer
+          nullable: true
+      required:
+      - frame_number
+      - id
+      - job
+      - layer_name
+      - on_frame_number
+      - on_job
+      - on_job_name
+      - on_layer_name
+    Depends:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        type:
+          enum:
+          - whole
+          - frame_by_frame
+          - previous_frame
+          - any_frame
+          type: string
+          description: |-
+            * `whole` - whole
+            * `frame_by_frame` - frame_by_frame
+            * `previous_frame` - previous_frame
+            * `any_frame` - any_frame
+          x-spec-enum-id: 7590af4851ab37f0
+          default: whole
+        job:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 1
+          format: int64
+        layer:
+          type: string
+          maxLength: 255
+        frame:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483647
+    Drain:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+        by:
+          oneOf:
+          - type: string
+          - type: number
+          example: 30m
+          nullable: true
+          description: A time, or a duration from now. What still runs then is stopped.
+    DriverEvent:
+      type: object
+      properties:
+        number:
+          type: integer
+        kind:
+          enum:
+          - granted
+          - revoked
+          - finished
+          type: string
+          description: |-
+            * `granted` - Granted
+            * `revoked` - Revoked
+            * `finished` - Finished
+          x-spec-enum-id: 018127136a8b2ea8
+        at:
+          type: string
+          format: date-time
+        request:
+          type: integer
+        grant:
+          type: integer
+        host:
+          type: string
+        cause:
+          type: string
+          nullable: true
+        diagnostic:
+          type: string
+          nullable: true
+        exit_code:
+          type: integer
+          nullable: true
+      required:
+      - at
+      - cause
+      - diagnostic
+      - exit_code
+      - grant
+      - host
+      - kind
+      - number
+      - request
+    DropDepends:
+      type: object
+      description: What every command takes.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+        dry_run:
+          type: boolean
+          default: false
+          description: Check it, and change nothing.
+        target:
+          enum:
+          - internal
+          - external
+          - any
+          type: string
+          description: |-
+            * `internal` - internal
+            * `external` - external
+            * `any` - any
+          x-spec-enum-id: 7774ee10172fbf71
+          default: any
+    End:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+        status:
+          enum:
+          - successful
+          - failed
+          - killed
+          - killed_aborted
+          type: string
+          description: |-
+            * `successful` - successful
+            * `failed` - failed
+            * `killed` - killed
+            * `killed_aborted` - killed_aborted
+          x-spec-enum-id: 2639237dae406a49
+          default: successful
+    Error:
+      type: object
+      properties:
+        code:
+          type: string
+        detail:
+          type: string
+        attr:
+          type: string
+          nullable: true
+          description: The field at fault, if there is one.
+      required:
+      - attr
+      - code
+      - detail
+    Estimate:
+      type: object
+      properties:
+        earliest:
+          type: string
+          format: date-time
+          nullable: true
+        latest:
+          type: string
+          format: date-time
+          nullable: true
+        core_hours_left:
+          type: number
+          format: double
+          nullable: true
+        why_not:
+          type: string
+          description: Why `latest` is null.
+        blocked_by:
+          type: string
+          description: The upstream layer or job that it waits for.
+      required:
+      - blocked_by
+      - core_hours_left
+      - earliest
+      - latest
+      - why_not
+    Event:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        at:
+          type: string
+          format: date-time
+        kind:
+          type: string
+          maxLength: 32
+        message:
+          type: string
+        host:
+          type: string
+          nullable: true
+        session:
+          type: integer
+          nullable: true
+        grant:
+          type: integer
+          nullable: true
+      required:
+      - at
+      - host
+      - id
+      - kind
+      - message
+    Frame:
+      type: object
+      description: One chunk of a layer. `host` and the fields after it are those
+        of its latest attempt.
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        job:
+          type: integer
+        layer:
+          type: integer
+        layer_name:
+          type: string
+        number:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483648
+        frames:
+          type: string
+          description: The chunk as a range.
+        state:
+          enum:
+          - waiting
+          - depend
+          - running
+          - succeeded
+          - dead
+          - eaten
+          type: string
+          description: |-
+            * `waiting` - Waiting
+            * `depend` - Depend
+            * `running` - Running
+            * `succeeded` - Succeeded
+            * `dead` - Dead
+            * `eaten` - Eaten
+          x-spec-enum-id: 78f97d61805c92b5
+        attempts:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        retries_used:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        done_by_hand:
+          type: boolean
+        overlapped:
+          type: boolean
+          description: May have run twice at once.
+        changed_at:
+          type: string
+          format: date-time
+        host:
+          type: string
+          nullable: true
+        progress:
+          type: number
+          format: double
+          nullable: true
+          description: 0 to 100, while it runs.
+        cause:
+          type: string
+          nullable: true
+          readOnly: true
+        exit_code:
+          type: integer
+          nullable: true
+        error_line:
+          type: string
+          nullable: true
+        peak_memory:
+          type: integer
+          nullable: true
+        run_time:
+          type: number
+          format: double
+          nullable: true
+        started_at:
+          type: string
+          format: date-time
+          nullable: true
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - attempts
+      - cause
+      - changed_at
+      - done_by_hand
+      - ended_at
+      - error_line
+      - exit_code
+      - frames
+      - host
+      - id
+      - job
+      - layer
+      - layer_name
+      - number
+      - overlapped
+      - peak_memory
+      - progress
+      - retries_used
+      - run_time
+      - started_at
+      - state
+    Grant:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        session:
+          type: integer
+        host:
+          type: string
+        state:
+          enum:
+          - adding
+          - existing
+          - removing
+          - ended
+          type: string
+          description: |-
+            * `adding` - Adding
+            * `existing` - Existing
+            * `removing` - Removing
+            * `ended` - Ended
+          x-spec-enum-id: 59b04e0c23dd59e5
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        memory:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        gpus:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        gpu_memory:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        cause:
+          type: string
+          nullable: true
+          readOnly: true
+          description: Null until the grant has ended.
+        diagnostic:
+          type: string
+        error_line:
+          type: string
+        exit_code:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: -9223372036854775808
+          format: int64
+          nullable: true
+        peak_memory:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+          nullable: true
+        run_time:
+          type: number
+          format: double
+          nullable: true
+        granted_at:
+          type: string
+          format: date-time
+        started_at:
+          type: string
+          format: date-time
+          nullable: true
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - cause
+      - cores
+      - diagnostic
+      - error_line
+      - granted_at
+      - host
+      - id
+      - memory
+      - session
+      - state
+    Heartbeat:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        cursor:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 0
+          format: int64
+          nullable: true
+          default: 0
+          description: From the last reply.
+        wait:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          default: 0
+          description: For an event; 300 s at most.
+    HeldGrant:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        request:
+          type: integer
+          description: The driver's id.
+        host:
+          type: string
+        state:
+          enum:
+          - adding
+          - existing
+          - removing
+          - ended
+          type: string
+          description: |-
+            * `adding` - Adding
+            * `existing` - Existing
+            * `removing` - Removing
+            * `ended` - Ended
+          x-spec-enum-id: 59b04e0c23dd59e5
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        memory:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        gpus:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+      required:
+      - cores
+      - host
+      - id
+      - memory
+      - request
+      - state
+    Holder:
+      type: object
+      properties:
+        host:
+          type: string
+        session:
+          type: integer
+          description: For a job, its id.
+        name:
+          type: string
+        user:
+          type: string
+        grants:
+          type: integer
+      required:
+      - grants
+      - host
+      - name
+      - session
+      - user
+    Host:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        name:
+          type: string
+          maxLength: 255
+        state:
+          enum:
+          - up
+          - down
+          type: string
+          description: |-
+            * `up` - Up
+            * `down` - Down
+          x-spec-enum-id: 01dcc15de55e27b5
+        locked:
+          type: boolean
+        lock_reason:
+          type: string
+        draining:
+          type: boolean
+        drain_by:
+          type: string
+          format: date-time
+          nullable: true
+          description: Frames still here then stop.
+        working_hours:
+          type: string
+          description: When farm frames are kept off.
+        in_working_hours:
+          type: boolean
+          readOnly: true
+        quarantine_reason:
+          type: string
+        trouble:
+          type: string
+          nullable: true
+          description: Why its agent takes no new work.
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        memory:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        gpus:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        gpu_memory:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        used_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          readOnly: true
+        used_memory:
+          type: integer
+          readOnly: true
+        used_gpus:
+          type: integer
+          readOnly: true
+        used_gpu_memory:
+          type: integer
+          readOnly: true
+        tags:
+          type: array
+          items:
+            type: string
+        rack:
+          type: string
+          maxLength: 255
+        owner:
+          type: string
+          nullable: true
+        platform:
+          type: string
+          maxLength: 16
+        agent_version:
+          type: string
+          maxLength: 64
+        seen_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - cores
+      - id
+      - in_working_hours
+      - memory
+      - name
+      - owner
+      - seen_at
+      - trouble
+      - used_cores
+      - used_gpu_memory
+      - used_gpus
+      - used_memory
+    IssuedToken:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        name:
+          type: string
+          maxLength: 255
+        job:
+          type: integer
+          nullable: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        expires_at:
+          type: string
+          format: date-time
+          nullable: true
+        token:
+          type: string
+          readOnly: true
+          description: The secret. It is shown only this once.
+      required:
+      - created_at
+      - id
+      - job
+      - token
+    Job:
+      type: object
+      properties:
+        id:
+          type: integer
+        name:
+          type: string
+        user:
+          type: string
+        state:
+          enum:
+          - active
+          - succeeded
+          - failed
+          - killed
+          type: string
+          description: |-
+            * `active` - Active
+            * `succeeded` - Succeeded
+            * `failed` - Failed
+            * `killed` - Killed
+          x-spec-enum-id: dcdb22d60ab0b4e8
+        paused:
+          type: boolean
+        counts:
+          $ref: '#/components/schemas/Counts'
+        pool:
+          type: string
+        priority:
+          type: integer
+        deadline:
+          type: string
+          format: date-time
+          nullable: true
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+        max_retries:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        auto_eat:
+          type: boolean
+        fence:
+          type: boolean
+        no_preempt:
+          type: boolean
+        pinned:
+          type: boolean
+          description: It must finish.
+        boosted_until:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+        reservation:
+          type: integer
+          nullable: true
+        show:
+          type: string
+          maxLength: 255
+        shot:
+          type: string
+          maxLength: 255
+        workdir:
+          type: string
+        env:
+          type: object
+          additionalProperties:
+            type: string
+          nullable: true
+          readOnly: true
+          description: Null but for its owner and wranglers.
+        metadata: {}
+        submitted_at:
+          type: string
+          format: date-time
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+        layers:
+          type: array
+          items:
+            $ref: '#/components/schemas/LayerSummary'
+        driver:
+          allOf:
+          - $ref: '#/components/schemas/LayerSummary'
+          nullable: true
+          description: The layer that its driver runs as.
+      required:
+      - boosted_until
+      - counts
+      - deadline
+      - driver
+      - ended_at
+      - env
+      - id
+      - layers
+      - max_cores
+      - name
+      - no_preempt
+      - paused
+      - pool
+      - priority
+      - reservation
+      - submitted_at
+      - user
+    JobFile:
+      type: object
+      description: What can still change once a job is submitted.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        pool:
+          type: string
+          default: default
+          maxLength: 255
+        priority:
+          type: integer
+          maximum: 100
+          minimum: 0
+          default: 50
+        max_retries:
+          type: integer
+          maximum: 1000
+          minimum: 0
+          default: 2
+        paused:
+          type: boolean
+          default: false
+        workdir:
+          type: string
+          default: ''
+          maxLength: 4096
+        env:
+          type: object
+          additionalProperties:
+            type: string
+        show:
+          type: string
+          default: ''
+          maxLength: 255
+        shot:
+          type: string
+          default: ''
+          maxLength: 255
+        metadata:
+          type: object
+          additionalProperties: true
+        deadline:
+          type: string
+          format: date-time
+          nullable: true
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+        auto_eat:
+          type: boolean
+          default: false
+        fence:
+          type: boolean
+          default: false
+        no_preempt:
+          type: boolean
+          default: false
+        reservation:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 1
+          format: int64
+          nullable: true
+        driver:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+        layers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Layer'
+          maxItems: 2000
+      required:
+      - name
+    JobPreview:
+      type: object
+      properties:
+        layers:
+          type: array
+          items:
+            $ref: '#/components/schemas/LayerPreview'
+      required:
+      - layers
+    Launch:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        command:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+        env:
+          type: object
+          additionalProperties:
+            type: string
+        workdir:
+          type: string
+          default: ''
+          maxLength: 4096
+      required:
+      - command
+    Layer:
+      type: object
+      description: What can still change once a layer is submitted.
+      properties:
+        command:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+        env:
+          type: object
+          additionalProperties:
+            type: string
+        min_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          default: 1
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+        threadable:
+          type: boolean
+          default: false
+        min_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          default: 268435456
+        memory_optimizer:
+          type: boolean
+          default: false
+        min_gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+          default: 0
+        max_gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+          nullable: true
+        min_gpu_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          default: 0
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+        limits:
+          type: array
+          items:
+            type: string
+            maxLength: 255
+          maxItems: 100
+        timeout:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          default: 0
+        timeout_llu:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          default: 0
+        dispatch_order:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483648
+          default: 0
+        start_after:
+          type: string
+          format: date-time
+          nullable: true
+        outputs:
+          type: array
+          items:
+            type: string
+            maxLength: 4096
+          maxItems: 100
+        output_check:
+          enum:
+          - fresh
+          - exists
+          - 'off'
+          type: string
+          description: |-
+            * `fresh` - fresh
+            * `exists` - exists
+            * `off` - off
+          x-spec-enum-id: 2bda03144737e66d
+          default: fresh
+        log_rules:
+          type: array
+          items:
+            $ref: '#/components/schemas/LogRule'
+          maxItems: 100
+        progress_pattern:
+          type: string
+          maxLength: 1000
+          default: ''
+        name:
+          type: string
+          maxLength: 255
+        frames:
+          oneOf:
+          - type: string
+          - type: integer
+          example: 1-100
+          default:
+          - 1
+        chunk:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          default: 1
+        depends:
+          type: array
+          items:
+            $ref: '#/components/schemas/Depends'
+          maxItems: 2000
+      required:
+      - command
+      - name
+    LayerDetail:
+      type: object
+      properties:
+        id:
+          type: integer
+        name:
+          type: string
+          maxLength: 255
+        command: {}
+        frames:
+          type: string
+        chunk:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        counts:
+          $ref: '#/components/schemas/Counts'
+        job:
+          type: integer
+        job_name:
+          type: string
+        min_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+        threadable:
+          type: boolean
+        min_memory:
+          type: integer
+        memory_optimizer:
+          type: boolean
+        peak_memory:
+          type: integer
+          readOnly: true
+        min_gpus:
+          type: integer
+        max_gpus:
+          type: integer
+          nullable: true
+        min_gpu_memory:
+          type: integer
+        tags:
+          type: array
+          items:
+            type: string
+        limits:
+          type: array
+          items:
+            type: string
+        dispatch_order:
+          type: integer
+        start_after:
+          type: string
+          format: date-time
+          nullable: true
+        timeout:
+          type: number
+          format: double
+        timeout_llu:
+          type: number
+          format: double
+        outputs:
+          type: array
+          items:
+            type: string
+        output_check:
+          enum:
+          - fresh
+          - exists
+          - 'off'
+          type: string
+          description: |-
+            * `fresh` - Fresh
+            * `exists` - Exists
+            * `off` - Off
+          x-spec-enum-id: 65678ed2fca03a1a
+        log_rules: {}
+        progress_pattern:
+          type: string
+        env:
+          type: object
+          additionalProperties:
+            type: string
+          nullable: true
+          readOnly: true
+          description: Null but for its owner and wranglers.
+      required:
+      - command
+      - counts
+      - dispatch_order
+      - env
+      - frames
+      - id
+      - job
+      - job_name
+      - limits
+      - max_cores
+      - max_gpus
+      - min_cores
+      - min_gpu_memory
+      - min_gpus
+      - min_memory
+      - name
+      - peak_memory
+      - start_after
+      - tags
+      - threadable
+      - timeout
+      - timeout_llu
+    LayerPreview:
+      type: object
+      properties:
+        name:
+          type: string
+        frames:
+          type: string
+        chunks:
+          type: integer
+          readOnly: true
+          description: How many.
+        commands:
+          type: array
+          items:
+            oneOf:
+            - type: string
+            - type: array
+              items:
+                type: string
+          readOnly: true
+          description: Those of the first few chunks.
+      required:
+      - chunks
+      - commands
+      - frames
+      - name
+    LayerSummary:
+      type: object
+      properties:
+        id:
+          type: integer
+        name:
+          type: string
+          maxLength: 255
+        command: {}
+        frames:
+          type: string
+        chunk:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        counts:
+          $ref: '#/components/schemas/Counts'
+      required:
+      - command
+      - counts
+      - frames
+      - id
+      - name
+    Limit:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        maximum:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        held_back:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          description: Seats kept for use outside the farm.
+        per:
+          enum:
+          - frame
+          - host
+          type: string
+          description: |-
+            * `frame` - Frame
+            * `host` - Host
+          x-spec-enum-id: 5ee2f14d07bd561b
+        id:
+          type: integer
+        in_use:
+          type: integer
+          readOnly: true
+        holders:
+          type: array
+          items:
+            $ref: '#/components/schemas/Holder'
+          readOnly: true
+      required:
+      - holders
+      - id
+      - in_use
+      - maximum
+      - name
+    LimitName:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+        name:
+          type: string
+          maxLength: 255
+      required:
+      - name
+    LimitSettings:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        maximum:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        held_back:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          description: Seats kept for use outside the farm.
+        per:
+          enum:
+          - frame
+          - host
+          type: string
+          description: |-
+            * `frame` - Frame
+            * `host` - Host
+          x-spec-enum-id: 5ee2f14d07bd561b
+      required:
+      - maximum
+      - name
+    LogRule:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        pattern:
+          type: string
+          maxLength: 1000
+        action:
+          enum:
+          - fail
+          - back_off
+          type: string
+          description: |-
+            * `fail` - fail
+            * `back_off` - back_off
+          x-spec-enum-id: b4c02d2942043328
+        reason:
+          type: string
+          maxLength: 255
+        delay:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+      required:
+      - pattern
+    NewNote:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        text:
+          type: string
+          maxLength: 2000
+      required:
+      - text
+    NewRequest:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        type:
+          type: string
+          default: default
+          maxLength: 255
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          default: 1
+        memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          default: 268435456
+        gpus:
+          type: integer
+          maximum: 1000
+          minimum: 0
+          default: 0
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+        hosts:
+          type: array
+          items:
+            type: string
+            maxLength: 255
+          description: Tried first, then their racks, then anywhere.
+          maxItems: 1000
+        exclude_hosts:
+          type: array
+          items:
+            type: string
+            maxLength: 255
+          description: Never used.
+          maxItems: 1000
+        only_host:
+          type: string
+          default: ''
+          maxLength: 255
+        command:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+          description: Starts when granted.
+        env:
+          type: object
+          additionalProperties:
+            type: string
+        workdir:
+          type: string
+          default: ''
+          maxLength: 4096
+        id:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 0
+          format: int64
+      required:
+      - id
+    NewRequests:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        requests:
+          type: array
+          items:
+            $ref: '#/components/schemas/NewRequest'
+          maxItems: 1000
+      required:
+      - requests
+    NewSession:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        url:
+          type: string
+          default: ''
+          description: The driver's page.
+          maxLength: 2000
+        priority:
+          type: integer
+          maximum: 100
+          minimum: 0
+          default: 50
+        deadline:
+          type: string
+          format: date-time
+          nullable: true
+        pool:
+          type: string
+          default: default
+          maxLength: 255
+        no_preempt:
+          type: boolean
+          default: false
+        timeout:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          default: 300
+          description: The longest silence that it survives.
+        reservation:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 0
+          format: int64
+          nullable: true
+          description: One of yours.
+      required:
+      - name
+    NewToken:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        expires_at:
+          type: string
+          format: date-time
+          nullable: true
+    News:
+      type: object
+      properties:
+        grants:
+          type: array
+          items:
+            $ref: '#/components/schemas/HeldGrant'
+        events:
+          type: array
+          items:
+            $ref: '#/components/schemas/DriverEvent'
+        cursor:
+          type: integer
+          description: To send with the next heartbeat.
+      required:
+      - cursor
+      - events
+      - grants
+    Note:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        text:
+          type: string
+          maxLength: 2000
+        id:
+          type: integer
+        job:
+          type: integer
+        user:
+          type: string
+          nullable: true
+        at:
+          type: string
+          format: date-time
+      required:
+      - at
+      - id
+      - job
+      - text
+      - user
+    Output:
+      type: object
+      properties:
+        path:
+          type: string
+      required:
+      - path
+    OutputPath:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+        path:
+          type: string
+          maxLength: 4096
+      required:
+      - path
+    PaginatedAuditEntryList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/AuditEntry'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedCommandList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Command'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedDependencyList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Dependency'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedEventList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Event'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedFrameList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Frame'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedGrantList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Grant'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedHostList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Host'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedJobList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Job'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedLayerDetailList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/LayerDetail'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedLimitList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Limit'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedNoteList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Note'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedOutputList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Output'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedPartitionList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Partition'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedPoolList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Pool'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedRequestList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Request'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedReservationList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Reservation'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedSessionList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Session'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedSliceList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Slice'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedTokenList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Token'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    Partition:
+      type: object
+      properties:
+        id:
+          type: integer
+        job:
+          type: integer
+        layer:
+          type: integer
+          nullable: true
+        user:
+          type: string
+          description: Who lent it.
+        host:
+          type: string
+        state:
+          enum:
+          - received
+          - waiting
+          - assigned
+          - completed
+          type: string
+          description: |-
+            * `received` - Received
+            * `waiting` - Waiting
+            * `assigned` - Assigned
+            * `completed` - Completed
+          x-spec-enum-id: 09328bd98dbfddf2
+        reason:
+          type: string
+          readOnly: true
+          description: Why it runs nothing, or else empty.
+        threads:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        max_memory:
+          type: integer
+        max_gpus:
+          type: integer
+        max_gpu_memory:
+          type: integer
+        used_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          default: 0
+        used_memory:
+          type: integer
+          default: 0
+      required:
+      - host
+      - id
+      - job
+      - layer
+      - max_cores
+      - max_gpu_memory
+      - max_gpus
+      - max_memory
+      - reason
+      - threads
+      - user
+    PartitionRequest:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        host:
+          type: string
+          maxLength: 255
+        threads:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          description: Each frame's cores; by default 1.
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          description: By default, one frame's.
+        max_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          description: By default, what its frames need.
+        max_gpus:
+          type: integer
+          minimum: 0
+          default: 0
+        max_gpu_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          default: 0
+      required:
+      - host
+    PatchedHostSettings:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+        rack:
+          type: string
+          maxLength: 255
+        owner:
+          type: string
+          nullable: true
+          description: A user, who may then lock, drain and lend it.
+          maxLength: 255
+        working_hours:
+          type: string
+          nullable: true
+          description: When farm frames are kept off, like `mon-fri 09:00-18:00 Europe/London`.
+          maxLength: 500
+    PatchedJobSettings:
+      type: object
+      description: What can still change once a job is submitted.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        pool:
+          type: string
+          default: default
+          maxLength: 255
+        priority:
+          type: integer
+          maximum: 100
+          minimum: 0
+          default: 50
+        max_retries:
+          type: integer
+          maximum: 1000
+          minimum: 0
+          default: 2
+        paused:
+          type: boolean
+          default: false
+        workdir:
+          type: string
+          default: ''
+          maxLength: 4096
+        env:
+          type: object
+          additionalProperties:
+            type: string
+        show:
+          type: string
+          default: ''
+          maxLength: 255
+        shot:
+          type: string
+          default: ''
+          maxLength: 255
+        metadata:
+          type: object
+          additionalProperties: true
+        deadline:
+          type: string
+          format: date-time
+          nullable: true
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+        auto_eat:
+          type: boolean
+          default: false
+        fence:
+          type: boolean
+          default: false
+        no_preempt:
+          type: boolean
+          default: false
+        reservation:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 1
+          format: int64
+          nullable: true
+    PatchedLayerSettings:
+      type: object
+      description: What can still change once a layer is submitted.
+      properties:
+        command:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+        env:
+          type: object
+          additionalProperties:
+            type: string
+        min_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          default: 1
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+        threadable:
+          type: boolean
+          default: false
+        min_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          default: 268435456
+        memory_optimizer:
+          type: boolean
+          default: false
+        min_gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+          default: 0
+        max_gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+          nullable: true
+        min_gpu_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          default: 0
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+        limits:
+          type: array
+          items:
+            type: string
+            maxLength: 255
+          maxItems: 100
+        timeout:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          default: 0
+        timeout_llu:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          default: 0
+        dispatch_order:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483648
+          default: 0
+        start_after:
+          type: string
+          format: date-time
+          nullable: true
+        outputs:
+          type: array
+          items:
+            type: string
+            maxLength: 4096
+          maxItems: 100
+        output_check:
+          enum:
+          - fresh
+          - exists
+          - 'off'
+          type: string
+          description: |-
+            * `fresh` - fresh
+            * `exists` - exists
+            * `off` - off
+          x-spec-enum-id: 2bda03144737e66d
+          default: fresh
+        log_rules:
+          type: array
+          items:
+            $ref: '#/components/schemas/LogRule'
+          maxItems: 100
+        progress_pattern:
+          type: string
+          maxLength: 1000
+          default: ''
+    PatchedLimitSettings:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        maximum:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        held_back:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          description: Seats kept for use outside the farm.
+        per:
+          enum:
+          - frame
+          - host
+          type: string
+          description: |-
+            * `frame` - Frame
+            * `host` - Host
+          x-spec-enum-id: 5ee2f14d07bd561b
+    PatchedPoolSettings:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        weight:
+          type: number
+          format: double
+          maximum: 1000000
+          minimum: 0.001
+        min_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+        priority:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483648
+        mode:
+          enum:
+          - fifo
+          - fair
+          - deadline
+          type: string
+          description: |-
+            * `fifo` - Fifo
+            * `fair` - Fair
+            * `deadline` - Deadline
+          x-spec-enum-id: e4772c8040132686
+        preemptable:
+          type: boolean
+        allows_reservations:
+          type: boolean
+    PatchedSessionSettings:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        url:
+          type: string
+          default: ''
+          description: The driver's page.
+          maxLength: 2000
+        priority:
+          type: integer
+          maximum: 100
+          minimum: 0
+          default: 50
+        deadline:
+          type: string
+          format: date-time
+          nullable: true
+    Pool:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        weight:
+          type: number
+          format: double
+          maximum: 1000000
+          minimum: 0.001
+        min_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+        priority:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483648
+        mode:
+          enum:
+          - fifo
+          - fair
+          - deadline
+          type: string
+          description: |-
+            * `fifo` - Fifo
+            * `fair` - Fair
+            * `deadline` - Deadline
+          x-spec-enum-id: e4772c8040132686
+        preemptable:
+          type: boolean
+        allows_reservations:
+          type: boolean
+        id:
+          type: integer
+        used_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        share:
+          type: number
+          format: double
+          readOnly: true
+          description: The cores that it is entitled to now.
+        core_hours_lost:
+          type: number
+          format: double
+          readOnly: true
+          description: Its work that was preempted.
+      required:
+      - core_hours_lost
+      - id
+      - name
+      - share
+      - used_cores
+    PoolSettings:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        weight:
+          type: number
+          format: double
+          maximum: 1000000
+          minimum: 0.001
+        min_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+        priority:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483648
+        mode:
+          enum:
+          - fifo
+          - fair
+          - deadline
+          type: string
+          description: |-
+            * `fifo` - Fifo
+            * `fair` - Fair
+            * `deadline` - Deadline
+          x-spec-enum-id: e4772c8040132686
+        preemptable:
+          type: boolean
+        allows_reservations:
+          type: boolean
+      required:
+      - name
+    Quarantine:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        reason:
+          type: string
+          description: What is wrong with the host.
+          maxLength: 2000
+      required:
+      - reason
+    Reason:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+    Refusal:
+      type: object
+      properties:
+        type:
+          type: string
+          description: '`validation_error` or `client_error`.'
+        errors:
+          type: array
+          items:
+            $ref: '#/components/schemas/Error'
+      required:
+      - errors
+      - type
+    Release:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        ids:
+          type: array
+          items:
+            type: integer
+            maximum: 9007199254740992
+            minimum: 0
+            format: int64
+          maxItems: 10000
+      required:
+      - ids
+    Reorder:
+      type: object
+      description: What every command takes.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+        dry_run:
+          type: boolean
+          default: false
+          description: Check it, and change nothing.
+        range:
+          type: string
+        order:
+          enum:
+          - first
+          - last
+          - reverse
+          type: string
+          description: |-
+            * `first` - first
+            * `last` - last
+            * `reverse` - reverse
+          x-spec-enum-id: c562c102cd1b8347
+      required:
+      - order
+      - range
+    Request:
+      type: object
+      description: Represents the request's demand.
+      properties:
+        type:
+          type: string
+          default: default
+          maxLength: 255
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          default: 1
+        memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          default: 268435456
+        gpus:
+          type: integer
+          maximum: 1000
+          minimum: 0
+          default: 0
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+        hosts:
+          type: array
+          items:
+            type: string
+            maxLength: 255
+          description: Tried first, then their racks, then anywhere.
+          maxItems: 1000
+        exclude_hosts:
+          type: array
+          items:
+            type: string
+            maxLength: 255
+          description: Never used.
+          maxItems: 1000
+        only_host:
+          type: string
+          default: ''
+          maxLength: 255
+        id:
+          type: integer
+        state:
+          enum:
+          - pending
+          - granted
+          - revoked
+          - finished
+          - released
+          type: string
+          description: |-
+            * `pending` - Pending
+            * `granted` - Granted
+            * `revoked` - Revoked
+            * `finished` - Finished
+            * `released` - Released
+          x-spec-enum-id: 42f0f795973d3855
+        grant:
+          type: integer
+          nullable: true
+        command:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+        env:
+          type: object
+          additionalProperties:
+            type: string
+          nullable: true
+          readOnly: true
+          description: Null but for its owner and wranglers.
+        workdir:
+          type: string
+      required:
+      - command
+      - env
+      - grant
+      - id
+      - state
+      - workdir
+    RequestList:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Request'
+        next:
+          type: string
+          format: uri
+          nullable: true
+      required:
+      - next
+      - results
+    Reservation:
+      type: object
+      description: Sizes are those granted, or until then those asked for.
+      properties:
+        id:
+          type: integer
+        name:
+          type: string
+        user:
+          type: string
+        pool:
+          type: string
+        purpose:
+          enum:
+          - user
+          - drivers
+          - partition
+          type: string
+          description: |-
+            * `user` - User
+            * `drivers` - Drivers
+            * `partition` - Partition
+          x-spec-enum-id: a92a5e7e326dbce3
+        state:
+          enum:
+          - received
+          - waiting
+          - assigned
+          - completed
+          type: string
+          description: |-
+            * `received` - Received
+            * `waiting` - Waiting
+            * `assigned` - Assigned
+            * `completed` - Completed
+          x-spec-enum-id: 09328bd98dbfddf2
+        reason:
+          type: string
+        refused:
+          type: boolean
+        whole_host:
+          type: boolean
+        host:
+          type: string
+          nullable: true
+          readOnly: true
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        memory:
+          type: integer
+        gpus:
+          type: integer
+        gpu_memory:
+          type: integer
+        used_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          default: 0
+        used_memory:
+          type: integer
+          default: 0
+        slice_memory:
+          type: integer
+          nullable: true
+        slices:
+          allOf:
+          - $ref: '#/components/schemas/SliceCounts'
+          nullable: true
+        duration:
+          type: number
+          format: double
+          nullable: true
+        created_at:
+          type: string
+          format: date-time
+        assigned_at:
+          type: string
+          format: date-time
+          nullable: true
+        expires_at:
+          type: string
+          format: date-time
+          nullable: true
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - assigned_at
+      - cores
+      - created_at
+      - duration
+      - ended_at
+      - expires_at
+      - gpu_memory
+      - gpus
+      - host
+      - id
+      - memory
+      - name
+      - pool
+      - purpose
+      - reason
+      - refused
+      - slice_memory
+      - slices
+      - state
+      - tags
+      - user
+      - whole_host
+    ReservationRequest:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        pool:
+          type: string
+          maxLength: 255
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+        gpus:
+          type: integer
+          maximum: 10000
+          minimum: 0
+        gpu_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+        whole_host:
+          type: boolean
+          description: Any sizes given are then the least that the host must have.
+        host:
+          type: string
+          nullable: true
+          description: The only host that will do.
+          maxLength: 255
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+        slice_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          nullable: true
+        duration:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          nullable: true
+    Retry:
+      type: object
+      description: What every command takes.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+        dry_run:
+          type: boolean
+          default: false
+          description: Check it, and change nothing.
+        ids:
+          type: array
+          items:
+            type: integer
+            maximum: 9223372036854775807
+            minimum: 1
+            format: int64
+          maxItems: 100000
+        state:
+          type: array
+          items:
+            enum:
+            - waiting
+            - depend
+            - running
+            - succeeded
+            - dead
+            - eaten
+            type: string
+            description: |-
+              * `waiting` - Waiting
+              * `depend` - Depend
+              * `running` - Running
+              * `succeeded` - Succeeded
+              * `dead` - Dead
+              * `eaten` - Eaten
+            x-spec-enum-id: 78f97d61805c92b5
+          maxItems: 6
+        range:
+          type: string
+          description: Any chunk with one of these frames.
+        dependants:
+          type: boolean
+          description: Also redo the running and finished frames that depend on these.
+    Selection:
+      type: object
+      description: What every command takes.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+        dry_run:
+          type: boolean
+          default: false
+          description: Check it, and change nothing.
+        ids:
+          type: array
+          items:
+            type: integer
+            maximum: 9223372036854775807
+            minimum: 1
+            format: int64
+          maxItems: 100000
+        state:
+          type: array
+          items:
+            enum:
+            - waiting
+            - depend
+            - running
+            - succeeded
+            - dead
+            - eaten
+            type: string
+            description: |-
+              * `waiting` - Waiting
+              * `depend` - Depend
+              * `running` - Running
+              * `succeeded` - Succeeded
+              * `dead` - Dead
+              * `eaten` - Eaten
+            x-spec-enum-id: 78f97d61805c92b5
+          maxItems: 6
+        range:
+          type: string
+          description: Any chunk with one of these frames.
+    Session:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        kind:
+          enum:
+          - job
+          - driver
+          - reservation
+          type: string
+          description: |-
+            * `job` - Job
+            * `driver` - Driver
+            * `reservation` - Reservation
+          x-spec-enum-id: 53f0cc9194ea1a04
+        name:
+          type: string
+          maxLength: 255
+        url:
+          type: string
+          nullable: true
+        user:
+          type: string
+        address:
+          type: string
+          nullable: true
+        pool:
+          type: string
+        reservation:
+          type: integer
+          nullable: true
+        priority:
+          type: integer
+          maximum: 32767
+          minimum: 0
+        deadline:
+          type: string
+          format: date-time
+          nullable: true
+        no_preempt:
+          type: boolean
+        timeout:
+          type: number
+          format: double
+          nullable: true
+        status:
+          enum:
+          - running
+          - successful
+          - failed
+          - killed
+          - killed_aborted
+          - timed_out
+          type: string
+          description: |-
+            * `running` - Running
+            * `successful` - Successful
+            * `failed` - Failed
+            * `killed` - Killed
+            * `killed_aborted` - Killed Aborted
+            * `timed_out` - Timed Out
+          x-spec-enum-id: 306c55edf1d526f0
+        counters:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties:
+              type: integer
+          readOnly: true
+          description: By type; only a driver has any.
+        started_at:
+          type: string
+          format: date-time
+        seen_at:
+          type: string
+          format: date-time
+          nullable: true
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - address
+      - counters
+      - id
+      - kind
+      - name
+      - pool
+      - reservation
+      - seen_at
+      - started_at
+      - timeout
+      - url
+      - user
+    Slice:
+      type: object
+      properties:
+        id:
+          type: integer
+        holder:
+          type: string
+        reservation:
+          type: integer
+        host:
+          type: string
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        memory:
+          type: integer
+        granted_at:
+          type: string
+          format: date-time
+      required:
+      - cores
+      - granted_at
+      - holder
+      - host
+      - id
+      - memory
+      - reservation
+    SliceCounts:
+      type: object
+      properties:
+        total:
+          type: integer
+        in_use:
+          type: integer
+        available:
+          type: integer
+        full:
+          type: boolean
+        empty:
+          type: boolean
+      required:
+      - available
+      - empty
+      - full
+      - in_use
+      - total
+    SliceRequest:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        holder:
+          type: string
+          maxLength: 255
+      required:
+      - holder
+    Stagger:
+      type: object
+      description: What every command takes.
+      properties:
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
+        dry_run:
+          type: boolean
+          default: false
+          description: Check it, and change nothing.
+        range:
+          type: string
+        stagger:
+          type: integer
+          maximum: 1000000
+          minimum: 1
+      required:
+      - range
+      - stagger
+    Token:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        name:
+          type: string
+          maxLength: 255
+        job:
+          type: integer
+          nullable: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        expires_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - created_at
+      - id
+      - job
+    User:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        name:
+          type: string
+        role:
+          enum:
+          - artist
+          - wrangler
+          - admin
+          type: string
+          description: |-
+            * `artist` - Artist
+            * `wrangler` - Wrangler
+            * `admin` - Admin
+          x-spec-enum-id: 41f8a417f90c64ab
+      required:
+      - id
+      - name
+    WaitReason:
+      type: object
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+        hosts:
+          type: integer
+          nullable: true
+          description: How many this rules out.
+      required:
+      - code
+      - hosts
+      - message
+    Why:
+      type: object
+      properties:
+        summary:
+          type: string
+        reasons:
+          type: array
+          items:
+            $ref: '#/components/schemas/WaitReason'
+        can_run:
+          type: boolean
+          description: False if no host of this farm could run it.
+      required:
+      - can_run
+      - reasons
+      - summary
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+    cookieAuth:
+      type: apiKey
+      in: cookie
+      name: sessionid

@@ -1,0 +1,55 @@
+"""The manual's links lead somewhere, and it names every command and setting."""
+
+import re
+
+import pytest
+
+from tests.surface.descriptions import ROOT, commands, settings
+
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [
+    ROOT / "README.md",
+    *MANUAL,
+    *(page for top in ("deploy", "examples") for page in sorted((ROOT / top).rglob("*.md"))),
+]
+
+
+def prose(page):
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+
+
+def links(page):
+    """The relative ones, each as a file and an anchor."""
+    for target, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        yield (page.parent / target).resolve() if target else page, anchor
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)", prose(page), flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_leads_somewhere(page):
+    broken = [
+        f"{target.name}#{anchor}"
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = {target for target, _ in links(ROOT / "README.md")}
+    assert [page.name for page in MANUAL if page.resolve() not in listed] == []
+
+
+def test_every_command_is_in_the_manual():
+    text = (ROOT / "docs/cli.md").read_text("utf-8")
+    assert [name for name, _ in commands() if not re.search(rf"`{name}[` ]", text)] == []
+
+
+def test_every_setting_is_in_the_manual():
+    text = (ROOT / "docs/settings.md").read_text("utf-8")
+    assert [name for name in settings() if f"`{name}`" not in text] == []
