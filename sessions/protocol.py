@@ -43,6 +43,7 @@ class Hello(TypedDict):
     gpu_memory: int  # Of all GPUs together.
     tags: list[str]
     rack: str
+    instance: NotRequired[str]  # New each time the agent starts, to tell it from a copy.
 
 
 class Welcome(TypedDict):

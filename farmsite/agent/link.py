@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import logging
 import random
+import secrets
 import time
 from urllib.parse import urlsplit
 
@@ -20,7 +21,9 @@ from sessions import protocol
 
 logger = logging.getLogger(__name__)
 
-OPEN_SECONDS = 10
+# A proxy may offer a frozen server, so the first try is short. Each that times out doubles it.
+SHORTEST_OPEN_SECONDS, LONGEST_OPEN_SECONDS = 3, 24
+ANSWER_SECONDS = 3  # A server answers a heartbeat at once, and a result within 2 s.
 WELCOME_SECONDS = 30
 EARLY_SECONDS = 120  # For this long into an outage, tries are at most 2 s apart.
 
@@ -42,9 +45,12 @@ class Link:
     def __init__(self, host: Host) -> None:
         self.host = host
         self._addresses = {url: socket_url(url) for url in host.machine.config.urls}
-        self._patience = float(OPEN_SECONDS)  # How long a server may stay silent.
+        self._instance = secrets.token_hex(8)
+        self._open_seconds = dict.fromkeys(self._addresses, SHORTEST_OPEN_SECONDS)
+        self._asked_at = 0.0
+        self._is_unanswered = asyncio.Event()
         self._failures = 0
-        self._lost_at = self._heard_at = time.monotonic()
+        self._lost_at = time.monotonic()
 
     async def run(self) -> None:
         """Ends only with an `AgentError`, when the server refuses this agent."""
@@ -57,6 +63,8 @@ class Link:
                         f"{url} refused the token. On the server, run `farm token --agent`, "
                         "and set FARM_TOKEN to what it prints."
                     ) from None
+                if isinstance(error, TimeoutError):
+                    self._open_seconds[url] = min(2 * self._open_seconds[url], LONGEST_OPEN_SECONDS)
                 if self._failures < len(self._addresses):
                     logger.warning(
                         "Cannot reach %s (%s). Check FARM_URL and the server; frames keep running "
@@ -75,13 +83,14 @@ class Link:
             additional_headers={"Authorization": f"Bearer {self.host.machine.config.token}"},
             compression=None,
             proxy=None,
-            open_timeout=self._patience,
+            open_timeout=self._open_seconds[url],
             ping_interval=None,
             max_size=None,  # Refusing large orders would only bring them again.
         )
         try:
             async with asyncio.timeout(WELCOME_SECONDS):
-                await socket.send(orjson.dumps(self.host.hello()), text=True)
+                hello = {**self.host.hello(), "instance": self._instance}
+                await socket.send(orjson.dumps(hello), text=True)
                 answer = orjson.loads(await socket.recv(decode=False))
                 while answer["type"] not in ("welcome", "refusal"):  # From a newer server.
                     answer = orjson.loads(await socket.recv(decode=False))
@@ -91,18 +100,20 @@ class Link:
             if (release := answer.get("version", __version__)) != __version__:
                 logger.info("The server is Farmsite %s, and this agent %s.", release, __version__)
             self.host.machine.url = url
+            self._open_seconds[url] = SHORTEST_OPEN_SECONDS
             await self._converse(socket, answer)
         finally:
             socket.transport.abort()  # A closing handshake would wait for a frozen server.
 
     async def _converse(self, socket: ClientConnection, welcome: protocol.Welcome) -> None:
-        self._patience = min(max(welcome["host_timeout"] / 5, 2), 20)
+        patience = min(max(welcome["host_timeout"] / 5, 2), 10)
+        self._is_unanswered.clear()
         self.host.connected(welcome)
         tasks = [
             asyncio.create_task(self._receive(socket)),
             asyncio.create_task(self._send(socket)),
             asyncio.create_task(self._beat(welcome["heartbeat_interval"])),
-            asyncio.create_task(self._ping(socket)),
+            asyncio.create_task(self._ping(socket, patience)),
         ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -116,7 +127,7 @@ class Link:
     async def _receive(self, socket: ClientConnection) -> None:
         while True:
             message = orjson.loads(await socket.recv(decode=False))
-            self._heard_at = time.monotonic()
+            self._is_unanswered.clear()
             if message["type"] == "refusal":
                 raise AgentError(f"The server refused this agent: {plain_line(message['reason'])}")
             if message["type"] == "orders":
@@ -128,19 +139,32 @@ class Link:
             await self.host.has_news.wait()
             await self.host.let_news_gather()
             if report := self.host.take_report():
+                if "heartbeat" in report or "results" in report:
+                    self._expect_answer()
                 await socket.send(orjson.dumps(report), text=True)
             await asyncio.sleep(0)
 
     async def _beat(self, interval: float) -> None:
         while True:
             await asyncio.sleep(interval)
+            self._expect_answer()  # Here too, as a frozen server may have blocked the sending.
             self.host.request_heartbeat()
 
-    async def _ping(self, socket: ClientConnection) -> None:
-        """Only a silent server is asked: one that answers heartbeats needs no more traffic."""
+    def _expect_answer(self) -> None:
+        if not self._is_unanswered.is_set():
+            self._asked_at = time.monotonic()
+            self._is_unanswered.set()
+
+    async def _ping(self, socket: ClientConnection, patience: float) -> None:
+        """Only a server that owes an answer is asked. One that waits for its database pongs."""
         while True:
-            self._heard_at = time.monotonic()
-            while (left := self._heard_at + self._patience - time.monotonic()) > 0:
+            await self._is_unanswered.wait()
+            if (left := self._asked_at + min(ANSWER_SECONDS, patience) - time.monotonic()) > 0:
                 await asyncio.sleep(left)
-            async with asyncio.timeout(self._patience):
-                await (await socket.ping())
+                continue
+            self._asked_at = time.monotonic()
+            try:
+                async with asyncio.timeout(patience):
+                    await (await socket.ping())
+            except TimeoutError:
+                raise ConnectionError("it stopped answering") from None

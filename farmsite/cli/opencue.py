@@ -47,7 +47,9 @@ def opencue(
         from django.db import connection
 
         from farmsite.opencue.server import start
+        from sessions.services import require_shared_key
 
+        require_shared_key()
         account = find_user(user)
         connection.close()
         try:

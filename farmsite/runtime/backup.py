@@ -178,6 +178,7 @@ def _target() -> str:
     known = {option.keyword.decode() for option in connection.connection.pgconn.info}
     given = connection.get_connection_params()
     public = {key: given[key] for key in known & given.keys() if "password" not in key}
+    public.pop("tcp_user_timeout", None)  # A restore may wait longer than that for the disk.
     return f"--dbname={make_conninfo(**public)}"
 
 

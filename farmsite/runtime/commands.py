@@ -22,10 +22,11 @@ from django_q.signals import post_execute_in_worker, pre_execute
 from django_q.tasks import async_task
 
 from farmsite.retention import schedule_retention
+from farmsite.runtime.broker import OWN_QUEUE, ListeningBroker, forget_old_canaries
 from layers.commands.queue import requeue_stale
 from layers.notifications.sending import enqueue_notifications
 from sessions.models import Service
-from sessions.services import beat
+from sessions.services import beat, join_farm
 
 log = logging.getLogger(__name__)
 forking = multiprocessing.get_context("fork")
@@ -41,6 +42,7 @@ def canary() -> None:
 
 def run_commands() -> None:
     """Run until SIGTERM or SIGINT."""
+    join_farm(Service.Kind.COMMANDS)
     connection.settings_dict["CONN_MAX_AGE"] = None  # Or every poll would connect anew.
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -51,6 +53,7 @@ def run_commands() -> None:
             connection.ensure_connection()
             reported = ""
             schedule_retention()
+            forget_old_canaries()
             _run_group(stopping)
         except Error as error:
             if reported != (reported := str(error).partition("\n")[0]):
@@ -84,13 +87,16 @@ def _run_group(stopping: threading.Event) -> None:
 def _watch(progress: Connection, busy: set[int], keeper: Any, stopping: threading.Event) -> None:
     """Return when asked to stop, or when the group must be replaced."""
     silent_for = -CANARY_EVERY  # No canary has been sent yet.
+    canaries = ListeningBroker(OWN_QUEUE)
     while keeper.is_alive():
         # Counted, so that this process's own pauses accuse nobody.
         silent_for = 0 if _follow(progress, busy) else silent_for + CANARY_EVERY
+        if any(_status(pid) == psutil.STATUS_STOPPED for pid in busy):
+            break  # It may hold a job's lock, while the other workers hide the stall.
         if len(busy) >= settings.Q_CLUSTER["workers"]:  # type: ignore[operator]
             silent_for = 0  # Long tasks are not a stall; django-q2 times them out.
         else:
-            async_task(f"{__name__}.canary")
+            async_task(f"{__name__}.canary", broker=canaries)
             enqueue_notifications()
         if silent_for > STALLED_AFTER:
             break
@@ -108,14 +114,14 @@ def _follow(progress: Connection, busy: set[int]) -> bool:
     while progress.poll():
         pid, working = progress.recv()
         (busy.add if working else busy.discard)(pid)
-    busy -= {pid for pid in busy if not _is_working(pid)}
+    busy -= {pid for pid in busy if _status(pid) in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)}
     return heard
 
 
-def _is_working(pid: int) -> bool:
+def _status(pid: int) -> str:
     with suppress(psutil.Error):
-        return psutil.Process(pid).status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED)
-    return False
+        return psutil.Process(pid).status()
+    return psutil.STATUS_DEAD
 
 
 def _keep_group(reporter: Connection) -> None:

@@ -18,7 +18,9 @@ from django.db import connection
 
 from farmsite.runtime import StartError
 from farmsite.runtime.processes import collect_garbage_rarely
+from sessions.models import Service
 from sessions.protocol import MAX_MESSAGE_BYTES
+from sessions.services import join_farm
 
 # A few are held for good, by the agents' hub and the dashboard; requests share the rest.
 POOL = {"min_size": 2, "max_size": 24, "timeout": 15, "reconnect_timeout": 2}
@@ -60,6 +62,7 @@ def serve(host: str, port: int) -> None:
     on_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
     settings.ALLOWED_HOSTS.append(host if on_loopback or names("FARM_ALLOWED_HOSTS") else "*")
 
+    join_farm(Service.Kind.WEB)
     connection.close()
     connection.settings_dict["OPTIONS"]["pool"] = POOL
     watch = (connection.pool, connection.get_connection_params())  # type: ignore[attr-defined]

@@ -111,6 +111,26 @@ def mail_server() -> dict[str, Any]:
     return config | {"EMAIL_PORT": config["EMAIL_PORT"] or port}
 
 
+def _connection_options(hosts: str, given: dict[str, Any]) -> dict[str, Any]:
+    """A machine that vanishes closes no socket, so each end must notice that by itself."""
+    defaults = {
+        "application_name": "farmsite",
+        "connect_timeout": 5,
+        "keepalives_idle": 4,
+        "keepalives_interval": 2,
+        "keepalives_count": 3,
+        "tcp_user_timeout": 10_000,
+    }
+    if "," in (given.get("hostaddr") or hosts):
+        # Each new connection waits this long for a first host that is gone.
+        defaults |= {"target_session_attrs": "read-write", "connect_timeout": 2}
+    on_the_server = (
+        "-c jit=off -c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 "
+        "-c tcp_keepalives_count=3"
+    )
+    return defaults | given | {"options": f"{on_the_server} {given.get('options', '')}".strip()}
+
+
 def database() -> dict[str, Any]:
     """The URL means what it does to psql."""
     url = os.environ.get("FARM_DATABASE_URL", "").strip()
@@ -139,6 +159,5 @@ def database() -> dict[str, Any]:
         )
     config["ENGINE"] = "django.db.backends.postgresql"
     config["CONN_HEALTH_CHECKS"] = True
-    defaults = {"connect_timeout": 5, "options": "-c jit=off"}
-    config["OPTIONS"] = defaults | config.get("OPTIONS", {})
+    config["OPTIONS"] = _connection_options(config["HOST"], config.get("OPTIONS", {}))
     return config

@@ -1,7 +1,6 @@
 """The socket at ``/ws/agent/``. It only parses and passes on: the hub does the work."""
 
 import asyncio
-import uuid
 from contextlib import suppress
 from typing import Any
 
@@ -18,7 +17,7 @@ from sessions.agents import log
 from sessions.agents.database import DATABASE_AWAY, Together
 from sessions.agents.enrolment import enrol, find_agent_tokens
 from sessions.agents.hub import hub
-from sessions.agents.link import Link
+from sessions.agents.link import Link, new_connection_id
 from sessions.agents.messages import UNREADABLE, read_hello
 from sessions.bus import listener
 
@@ -107,7 +106,7 @@ class AgentConsumer(AsyncWebsocketConsumer):
                 f"agent (Farmsite {str(message.get('version'))[:64]}): {error!r}"
             )
             return
-        connection = uuid.uuid4()
+        connection = new_connection_id(message.get("instance"))
         host_id = await enrol_host((hello, connection))
         if host_id is None:
             self.hang_up(

@@ -7,6 +7,8 @@ from typing import Generic, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
+from sessions.restores import notice_promotion
+
 T = TypeVar("T")
 Answer = TypeVar("Answer")
 
@@ -19,6 +21,8 @@ _thread = ThreadPoolExecutor(1, "hub")
 async def call(function: Callable[..., T], *arguments: object) -> T:
     def run() -> T:
         try:
+            if connection.connection is None:
+                notice_promotion()
             return function(*arguments)
         except DATABASE_AWAY:
             if connection.connection:

@@ -21,7 +21,6 @@ from sessions.services import beat
 MOST_UNSTORED_BYTES = 8 * 1024 * 1024
 # A round costs much the same for one agent as for fifty, so a large farm's news is left to gather.
 GATHER_SECONDS_PER_AGENT = 0.02 / 5000
-SUPERSEDED = "Another agent connected with this name and a copy of this --home."
 
 
 @dataclass
@@ -62,7 +61,7 @@ class Hub:
 
     def attach(self, link: Link) -> None:
         if earlier := self._links.get(link.host_id):
-            earlier.close(SUPERSEDED)
+            earlier.give_way_to(link.connection)
         self._links[link.host_id] = link
         self._mark(self._round.to_order, {link.host_id})
 
@@ -103,7 +102,7 @@ class Hub:
             else:
                 for link in current.links:
                     if link.superseded:
-                        link.close(SUPERSEDED)
+                        link.give_way_to(link.successor)
                     elif link.can_wait and link not in current.overdue:
                         self._owed.add(link)
                     elif orders := link.take_orders():
@@ -141,7 +140,7 @@ def _work(current: Round) -> None:
                 link.forget(result["uuid"])
                 link.order("acknowledged", result["uuid"])
                 link.in_a_hurry |= result["cause"] != Cause.SUCCEEDED
-        _mark_superseded(current.to_review)
+        _mark_superseded(current.to_review | {link for link in heartbeats if link.superseded})
         reconcile(current.to_review | heartbeats.keys(), heartbeats)
     prepare_orders(current.to_order | heartbeats.keys())
     inbox.hang_up(current.gone)
@@ -149,9 +148,10 @@ def _work(current: Round) -> None:
 
 def _mark_superseded(links: set[Link]) -> None:
     if links:
-        current = {row[0] for row in sql.connections(hosts=int_array(k.host_id for k in links))}
+        current = dict(sql.connections(hosts=int_array(link.host_id for link in links)))
         for link in links:
-            link.superseded = link.connection not in current
+            link.successor = current.get(link.host_id)
+            link.superseded = link.successor != link.connection
 
 
 hub = Hub()

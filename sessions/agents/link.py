@@ -1,11 +1,21 @@
 """What the server remembers about one agent's connection."""
 
+import hashlib
+import os
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from sessions.protocol import Timeouts
+
+SUPERSEDED = "Another agent connected with this name and a copy of this --home."
+
+
+def new_connection_id(instance: object) -> uuid.UUID:
+    """Its first half is the same for all the connections of one run of an agent."""
+    run = hashlib.sha256(ascii(instance).encode()).digest() if instance else os.urandom(8)
+    return uuid.UUID(bytes=run[:8] + os.urandom(8))
 
 
 @dataclass(eq=False)
@@ -24,6 +34,7 @@ class Link:
     stopped: set[str] = field(default_factory=set)
     running: set[str] = field(default_factory=set)  # By the last heartbeat, less later results.
     superseded: bool = False
+    successor: uuid.UUID | None = None  # The connection that superseded it, if that is still open.
     unsent: dict[str, Any] = field(default_factory=dict)
     in_a_hurry: bool = False  # An agent that is shutting down waits for its acknowledgements.
 
@@ -31,6 +42,11 @@ class Link:
     def can_wait(self) -> bool:
         """A success is usually answered by a launch, which saves its acknowledgement a message."""
         return self.unsent.keys() == {"acknowledged"} and not self.in_a_hurry
+
+    def give_way_to(self, successor: uuid.UUID | None) -> None:
+        """Only a rival ends an agent. A web process that wakes may enrol its own stale hello."""
+        is_rival = successor is not None and successor.bytes[:8] != self.connection.bytes[:8]
+        self.close(SUPERSEDED if is_rival else "")
 
     def order(self, key: str, item: object) -> None:
         self.unsent.setdefault(key, []).append(item)

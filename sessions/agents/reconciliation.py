@@ -13,11 +13,10 @@ from sessions.models import Cause, Event, Grant, Report
 from sessions.protocol import Heartbeat, Timeouts
 from sessions.providers import describe_unit
 from sessions.queries import int_array
-from sessions.restores import predates_a_restore
+from sessions.restores import why_result_is_lost
 
 # A stray's frame may already be running elsewhere, so it gets little time to tidy up.
 STRAY_GRACE = 1.0
-LOST_IN_RESTORE = "Its result was not in the backup that the farm was restored from."
 NO_RECORD = "Its agent has no record of it, as when the agent's home was emptied."
 
 
@@ -117,8 +116,8 @@ def _review(link: Link, belief: Belief, heartbeat: Heartbeat | None) -> dict[str
         return None
     link.forget(uuid)
     result = {"cause": Cause.VANISHED, "diagnostic": _diagnose(link, belief, NO_RECORD)}
-    if predates_a_restore(uuid):
-        result = {"cause": Cause.HOST_LOST, "diagnostic": LOST_IN_RESTORE}
+    if why := why_result_is_lost(uuid):
+        result = {"cause": Cause.HOST_LOST, "diagnostic": why}
     return report_row(link, Report.Kind.ENDED, uuid, result)
 
 

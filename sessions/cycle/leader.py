@@ -1,25 +1,35 @@
 """The scheduler process: stands by until it holds the advisory lock, then runs cycles."""
 
+import itertools
 import signal
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import psycopg
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError, connection, connections
+from django.db.backends.signals import connection_created
 
 from sessions.bus import CYCLE_CHANNEL
 from sessions.cycle import log, sql
+from sessions.cycle.frozen import FrozenWatch
 from sessions.cycle.pace import TICK, Pace
 from sessions.cycle.scheduler import Scheduler
 from sessions.models import Service
 from sessions.queries import keep_plans
-from sessions.services import beat, forget_dead_services
+from sessions.services import beat, forget_dead_services, join_farm
 from sessions.usage.samples import sample_usage
 from sessions.usage.tallies import save_tallies
 
 LEADER_LOCK = 0x4641524D
 SAMPLE_EVERY = 55.0  # Under a minute, so that no minute is skipped.
-FROZEN_AFTER = 10.0
+# A machine that vanishes closes no socket. With these, PostgreSQL frees its lock after 3 s.
+SHORT_LEASH = """
+    SET tcp_keepalives_idle = 1; SET tcp_keepalives_interval = 1; SET tcp_keepalives_count = 2;
+    SET tcp_user_timeout = 3000
+"""
 
 
 def run_scheduler() -> None:
@@ -27,12 +37,15 @@ def run_scheduler() -> None:
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
+    join_farm(Service.Kind.SCHEDULER)
+    threading.Thread(target=FrozenWatch().run, args=[stopping], daemon=True).start()
     reported = ""
     while not stopping.is_set():
         try:
             if _stand_by(stopping):
                 reported = ""
-                _lead(stopping)
+                with without_reconnecting():
+                    _lead(stopping)
         except (OperationalError, InterfaceError, psycopg.OperationalError) as error:
             if reported != (reported := str(error).partition("\n")[0]):
                 log.warning("The scheduler lost the database: %s", reported)
@@ -41,29 +54,46 @@ def run_scheduler() -> None:
             connection.close()
 
 
+@contextmanager
+def without_reconnecting() -> Iterator[None]:
+    """The lock lives as long as its backend, and Django would silently go on with another."""
+    leading = connections["default"]
+
+    def refuse(connection: Any, **_: object) -> None:
+        if connection is leading:
+            connection.close()
+            raise OperationalError("its connection, and with it the lead, is gone")
+
+    connection_created.connect(refuse)
+    try:
+        yield
+    finally:
+        connection_created.disconnect(refuse)
+
+
 def _stand_by(stopping: threading.Event) -> bool:
-    holder, held_since = None, 0.0
-    while not sql.try_to_lead(key=LEADER_LOCK)[0][0]:
-        for pid, heard_from in sql.leader(key=LEADER_LOCK, within=FROZEN_AFTER):
-            if pid != holder:
-                holder, held_since = pid, time.monotonic()
-            elif not heard_from and time.monotonic() - held_since > FROZEN_AFTER / 2:
-                log.warning("Removing the leader, which has been silent for %d s", FROZEN_AFTER)
-                sql.remove_leader(pid=pid)
+    """Returns whether this scheduler now holds the lock."""
+    for tries in itertools.count():
+        if sql.try_to_lead(key=LEADER_LOCK)[0][0]:
+            return True
+        if not tries:
+            log.info("This scheduler stands by")
+        if tries % 2 == 0:
+            beat(Service.Kind.STANDBY)
         if stopping.wait(TICK / 2):
-            return False
-    return True
+            break
+    return False
 
 
 def _lead(stopping: threading.Event) -> None:
     locked = connection.connection
+    locked.execute(SHORT_LEASH)
     locked.execute(f"LISTEN {CYCLE_CHANNEL}")
     log.info("This scheduler leads")
     forget_dead_services()
     scheduler, pace, next_sample = Scheduler(), Pace(), 0.0
     wakers: set[str] = set()
-    # The lock lives as long as its backend, and Django would reconnect without it.
-    while not stopping.is_set() and connection.connection is locked:
+    while not stopping.is_set():
         turn, more = pace.turn(time.monotonic(), wakers, has_work=scheduler.has_work), False
         if turn.beat:
             beat(Service.Kind.SCHEDULER)

@@ -39,6 +39,7 @@ class Service(models.Model):
     class Kind(models.TextChoices):
         WEB = "web"
         SCHEDULER = "scheduler"
+        STANDBY = "standby"
         COMMANDS = "commands"
 
     name = models.CharField(max_length=300, primary_key=True)

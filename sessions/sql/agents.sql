@@ -73,7 +73,7 @@ UPDATE farm_sessions_presence SET connection = NULL
 WHERE host_id = ANY(%(hosts)s::bigint[]) AND connection = ANY(%(connections)s::uuid[])
 
 -- name: connections
-SELECT connection FROM farm_sessions_presence WHERE host_id = ANY(%(hosts)s::bigint[])
+SELECT host_id, connection FROM farm_sessions_presence WHERE host_id = ANY(%(hosts)s::bigint[])
 
 -- name: pending
 -- Grants to start or stop. One whose end is in the inbox must not be launched again.

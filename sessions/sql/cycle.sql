@@ -52,17 +52,5 @@ SELECT statement_timestamp()
 -- name: try_to_lead
 SELECT pg_try_advisory_lock(%(key)s)
 
--- name: leader
--- The lock's holder, and whether any scheduler has been heard from lately.
-SELECT pid, EXISTS (
-    SELECT FROM farm_sessions_service
-    WHERE kind = 'scheduler' AND seen_at > statement_timestamp() - make_interval(secs => %(within)s))
-FROM pg_locks
-WHERE locktype = 'advisory' AND granted AND classid = 0 AND objid = %(key)s
-  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-
--- name: remove_leader
-SELECT pg_terminate_backend(%(pid)s, 2000)
-
 -- name: vacuum_inbox
 VACUUM (SKIP_LOCKED, TRUNCATE false) farm_sessions_report

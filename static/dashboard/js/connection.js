@@ -1,5 +1,8 @@
 // A socket that reconnects by itself, and the banner for while the page is not live.
 const SILENCE_LIMIT = 16_000; // Three of the server's beats.
+// A proxy may offer a frozen server, so the first try is short. Each that times out doubles it.
+const SHORTEST_OPENING = 3_000;
+const LONGEST_OPENING = 24_000;
 const SIGNED_OUT = 4401;
 
 const banner = document.getElementById("stale");
@@ -8,6 +11,7 @@ const indicator = document.getElementById("connection");
 export class Connection {
   #socket;
   #silence;
+  #opening = SHORTEST_OPENING;
   #failures = 0;
   #freshAt = new Date();
 
@@ -17,7 +21,11 @@ export class Connection {
 
   open() {
     const socket = new WebSocket(location.origin.replace("http", "ws") + this.path);
-    socket.onopen = () => this.opened?.();
+    socket.onopen = () => {
+      this.#opening = SHORTEST_OPENING;
+      this.#expectNews();
+      this.opened?.();
+    };
     socket.onmessage = (event) => {
       this.#expectNews();
       if (banner.hidden) this.#freshAt = new Date();
@@ -25,7 +33,10 @@ export class Connection {
     };
     socket.onclose = (event) => (event.code === SIGNED_OUT ? location.reload() : this.reopen());
     this.#socket = socket;
-    this.#expectNews();
+    this.#silence = setTimeout(() => {
+      this.#opening = Math.min(2 * this.#opening, LONGEST_OPENING);
+      this.reopen();
+    }, this.#opening);
   }
 
   /** Returns whether the socket was open. */

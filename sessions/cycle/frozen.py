@@ -1,0 +1,48 @@
+"""Takes back what frozen processes hold in the database: the lead, rows, notifications.
+
+PostgreSQL's own timeouts miss a client that stops in mid-result or mid-COPY, and cannot tell a
+frozen process from a busy one. Heartbeats can.
+"""
+
+import threading
+from collections import Counter
+
+from django.db import Error, connection
+
+from sessions.cycle import log
+from sessions.events import record_event
+from sessions.services import sql
+
+LOOK_EVERY = 2.0
+SILENT_AFTER = 10.0
+# Looks are counted, not timed, so that a pause of this process or of the database accuses nobody.
+LOOKS_AT_THE_SILENT = 5
+LOOKS_AT_ANY = 60
+
+
+class FrozenWatch:
+    def __init__(self) -> None:
+        self._looks: Counter[tuple[int, str]] = Counter()
+
+    def look(self) -> None:
+        """End each connection that has held something for long, without a word from its client."""
+        looks_before, self._looks = self._looks, Counter()
+        frozen = set()
+        for pid, progress, process, is_silent in sql.waiting_backends(silence=SILENT_AFTER):
+            looks = self._looks[pid, progress] = looks_before[pid, progress] + 1
+            if looks >= (LOOKS_AT_THE_SILENT if is_silent else LOOKS_AT_ANY):
+                sql.end_backend(pid=pid)
+                frozen.add(process)
+        for process in sorted(frozen):
+            message = f"Cut off {process}, which stopped answering while it held up the database."
+            log.warning("%s", message)
+            record_event("process_frozen", message)
+
+    def run(self, stopping: threading.Event) -> None:
+        """For a thread of its own, because the cycle itself may be waiting for a frozen process."""
+        while not stopping.wait(LOOK_EVERY):
+            try:
+                self.look()
+            except Error as error:
+                log.debug("Cannot look for frozen processes: %s", error)
+                connection.close()
