@@ -126,7 +126,7 @@ def add_user(name: str, role: Annotated[RoleName, typer.Option()] = RoleName.art
 
         from sessions.access import users
         from sessions.access.actors import Actor
-        from sessions.access.admin_tools import refusal_text
+        from sessions.access.errors import refusal_text
 
         try:
             user = users.add_user(name, role.value, actor=Actor(user=None, via="server"))

@@ -12,7 +12,8 @@ from rest_framework.fields import CharField, IntegerField, ListField
 
 from farmsite.dashboard.forms import SIGNED_OUT
 from sessions.access.actors import Actor
-from sessions.access.admin_tools import MOST_ROWS, refusal_text
+from sessions.access.admin_tools import MOST_ROWS
+from sessions.access.errors import refusal_text
 from sessions.access.requests import actor_for
 
 

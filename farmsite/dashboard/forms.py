@@ -1,20 +1,17 @@
 """What the forms that answer in JSON share. Their side in the browser is `forms.js`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import wraps
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from rest_framework.exceptions import APIException
-from rest_framework.settings import api_settings
 
 from sessions.access.actors import Actor
-from sessions.access.admin_tools import refusal_text
+from sessions.access.errors import refusal_text
 from sessions.access.requests import actor_for
 
-Path = tuple[str | int, ...]
 SIGNED_OUT = "You are signed out. Reload the page to sign in."
 
 
@@ -33,16 +30,3 @@ def form_view(act: Callable[[Actor, QueryDict], JsonResponse]) -> Callable[..., 
             return JsonResponse({"errors": {"": refusal_text(refusal)}}, status=refusal.status_code)
 
     return view
-
-
-def complaints(detail: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
-    """Each message in a DRF error, with the keys and indexes that lead to it."""
-    if isinstance(detail, dict):
-        for key, value in detail.items():
-            named = key != api_settings.NON_FIELD_ERRORS_KEY
-            yield from complaints(value, (*path, key) if named else path)
-    elif isinstance(detail, list):
-        for value in detail:
-            yield from complaints(value, path)
-    else:
-        yield path, str(detail)

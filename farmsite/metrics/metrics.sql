@@ -33,7 +33,7 @@ FROM farm_sessions_limit cap LEFT JOIN farm_sessions_hold ON limit_id = cap.id
 GROUP BY cap.id ORDER BY name
 
 -- name: queues
-SELECT (SELECT count(*) FROM layers_command WHERE finished_at IS NULL),
+SELECT (SELECT count(*) FROM layers_command WHERE ended_at IS NULL),
        (SELECT count(*) FROM django_q_ormq WHERE key = 'farmsite'),
        (SELECT count(*) FROM farm_sessions_report),
        (SELECT coalesce(sum(demand.waiting), 0)

@@ -5,7 +5,6 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
 from django.http import HttpRequest
 
-from sessions.access.actors import Actor
 from sessions.access.admin_tools import ReadOnlyAdmin, bulk_action
 from sessions.access.models import AuditEntry, Token, User
 from sessions.access.requests import actor_for
@@ -47,12 +46,6 @@ class UserAdmin(auth_admin.UserAdmin):
         return super().log_change(request, obj, message)
 
 
-def _revoke(token_id: int, *, actor: Actor, reason: str) -> None:
-    revoke_token(token_id, actor=actor)
-    if reason:
-        actor.record("note", Token.objects.get(pk=token_id), reason=reason)
-
-
 @admin.register(Token)
 class TokenAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "kind", "user", "job_id", "created_at", "expires_at", "revoked_at"]
@@ -60,7 +53,7 @@ class TokenAdmin(ReadOnlyAdmin):
     list_filter = ["kind", ("revoked_at", admin.EmptyFieldListFilter)]
     list_select_related = ["user"]
     search_fields = ["name", "user__username"]
-    actions = [bulk_action("revoke", "Revoke tokens", _revoke)]
+    actions = [bulk_action("revoke", "Revoke tokens", revoke_token)]
 
 
 @admin.register(AuditEntry)

@@ -1,6 +1,6 @@
 """Admin pages that never write a row themselves: every change goes through an action."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -14,32 +14,12 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from rest_framework.exceptions import APIException
 from rest_framework.serializers import Serializer
-from rest_framework.settings import api_settings
 
 from sessions.access.actors import Actor
+from sessions.access.errors import complaints, refusal_text
 from sessions.access.requests import actor_for
 
 MOST_ROWS = 10_000  # That a list counts, or a bulk action takes.
-
-
-def _complaints(detail: Any, field: str = "") -> Iterator[tuple[str, str]]:
-    """Each message in a DRF error, with its outermost field."""
-    if isinstance(detail, dict):
-        for key, value in detail.items():
-            named = "" if key == api_settings.NON_FIELD_ERRORS_KEY else str(key)
-            yield from _complaints(value, field or named)
-    elif isinstance(detail, list):
-        for value in detail:
-            yield from _complaints(value, field)
-    else:
-        yield field, str(detail)
-
-
-def refusal_text(refusal: APIException) -> str:
-    return " ".join(
-        f"{field}: {message}" if field else message
-        for field, message in _complaints(refusal.detail)
-    )
 
 
 class CappedPaginator(Paginator):
@@ -171,8 +151,8 @@ class SettingsForm(forms.ModelForm):
                 reason = self.cleaned_data["reason"]
                 self.apply(dict(serializer.validated_data), actor=self.actor, reason=reason)
         except APIException as refusal:
-            for field, message in _complaints(refusal.detail):
-                self.add_error(field if field in self.fields else None, message)
+            for path, message in complaints(refusal.detail):
+                self.add_error(str(path[0]) if path and path[0] in self.fields else None, message)
 
 
 class SettingsAdmin(ReadOnlyAdmin):

@@ -21,7 +21,7 @@ from layers.insight.overview import ranges_by_layer
 from layers.models import Command, Frame, FrameState
 from layers.selection import among
 from sessions.access.actors import Actor
-from sessions.access.admin_tools import refusal_text
+from sessions.access.errors import refusal_text
 from sessions.access.requests import actor_for
 from sessions.values.fields import validated
 

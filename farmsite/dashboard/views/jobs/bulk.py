@@ -17,8 +17,8 @@ from layers import actions
 from layers.jobfile.serializers import JobSettingsSerializer
 from layers.models import Command, Job
 from sessions.access.actors import Actor
-from sessions.access.admin_tools import MOST_ROWS, refusal_text
-from sessions.access.errors import Conflict
+from sessions.access.admin_tools import MOST_ROWS
+from sessions.access.errors import Conflict, refusal_text
 from sessions.access.requests import actor_for
 from sessions.models import Pool
 from sessions.planner.wording import count_of

@@ -6,8 +6,8 @@ from typing import Any
 from django.http import QueryDict
 from rest_framework.exceptions import APIException, ValidationError
 
-from farmsite.dashboard.forms import Path, complaints
 from layers.jobfile.document import DocumentError, load_document
+from sessions.access.errors import FieldPath, complaints
 
 MOST_LAYERS = 50
 JOB_KEYS = ("name", "pool", "priority", "deadline", "show", "shot", "workdir", "paused")
@@ -33,7 +33,7 @@ class FileDraft:
             by_field[field].append(text)
         return {field: "\n".join(messages) for field, messages in by_field.items()}
 
-    def place(self, path: Path, message: str) -> tuple[str, str]:
+    def place(self, path: FieldPath, message: str) -> tuple[str, str]:
         """The field that an error belongs beside, and its words there."""
         return "file", f"{'.'.join(map(str, path))}: {message}" if path else message
 
@@ -47,7 +47,7 @@ class FormDraft(FileDraft):
             raise ValidationError(f"The form takes {MOST_LAYERS} layers. Paste a job file instead.")
         return self._filled(JOB_KEYS) | {"layers": [self._layer(key) for key in keys]}
 
-    def place(self, path: Path, message: str) -> tuple[str, str]:
+    def place(self, path: FieldPath, message: str) -> tuple[str, str]:
         keys = self.posted.getlist("layer")
         match path:
             case ("layers", int(index), str(field), *_):
