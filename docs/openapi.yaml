@@ -138,17 +138,11 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: d4f089021d4adb6a
             enum:
             - done
             - failed
             - queued
             - running
-        description: |-
-          * `queued` - Queued
-          * `running` - Running
-          * `done` - Done
-          * `failed` - Failed
         explode: true
         style: form
       - in: query
@@ -251,17 +245,11 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: 24505bcb7172689b
             enum:
             - any_frame
             - frame_by_frame
             - previous_frame
             - whole
-        description: |-
-          * `whole` - Whole
-          * `frame_by_frame` - Frame By Frame
-          * `previous_frame` - Previous Frame
-          * `any_frame` - Any Frame
         explode: true
         style: form
       tags:
@@ -509,7 +497,6 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: 78f97d61805c92b5
             enum:
             - dead
             - depend
@@ -517,13 +504,6 @@ paths:
             - running
             - succeeded
             - waiting
-        description: |-
-          * `waiting` - Waiting
-          * `depend` - Depend
-          * `running` - Running
-          * `succeeded` - Succeeded
-          * `dead` - Dead
-          * `eaten` - Eaten
         explode: true
         style: form
       tags:
@@ -855,7 +835,6 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: f06c02d5c9c7d8fa
             enum:
             - failed
             - host_lost
@@ -867,19 +846,9 @@ paths:
             - succeeded
             - timeout
             - vanished
-        description: |-
+        description: |+
           While removing: why it must stop.
 
-          * `succeeded` - Succeeded
-          * `failed` - Failed
-          * `launch_failed` - Launch Failed
-          * `missing_output` - Missing Output
-          * `timeout` - Timeout
-          * `out_of_memory` - Out Of Memory
-          * `killed` - Killed
-          * `preempted` - Preempted
-          * `host_lost` - Host Lost
-          * `vanished` - Vanished
         explode: true
         style: form
       - name: cursor
@@ -914,17 +883,11 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: 59b04e0c23dd59e5
             enum:
             - adding
             - ended
             - existing
             - removing
-        description: |-
-          * `adding` - Adding
-          * `existing` - Existing
-          * `removing` - Removing
-          * `ended` - Ended
         explode: true
         style: form
       tags:
@@ -1156,13 +1119,9 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: 01dcc15de55e27b5
             enum:
             - down
             - up
-        description: |-
-          * `up` - Up
-          * `down` - Down
         explode: true
         style: form
       tags:
@@ -1474,17 +1433,11 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: dcdb22d60ab0b4e8
             enum:
             - active
             - failed
             - killed
             - succeeded
-        description: |-
-          * `active` - Active
-          * `succeeded` - Succeeded
-          * `failed` - Failed
-          * `killed` - Killed
         explode: true
         style: form
       - in: query
@@ -3956,15 +3909,10 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: a92a5e7e326dbce3
             enum:
             - drivers
             - partition
             - user
-        description: |-
-          * `user` - User
-          * `drivers` - Drivers
-          * `partition` - Partition
         explode: true
         style: form
       - in: query
@@ -3978,17 +3926,11 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: 09328bd98dbfddf2
             enum:
             - assigned
             - completed
             - received
             - waiting
-        description: |-
-          * `received` - Received
-          * `waiting` - Waiting
-          * `assigned` - Assigned
-          * `completed` - Completed
         explode: true
         style: form
       - in: query
@@ -4461,15 +4403,10 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: 53f0cc9194ea1a04
             enum:
             - driver
             - job
             - reservation
-        description: |-
-          * `job` - Job
-          * `driver` - Driver
-          * `reservation` - Reservation
         explode: true
         style: form
       - in: query
@@ -4498,7 +4435,6 @@ paths:
           type: array
           items:
             type: string
-            x-spec-enum-id: 306c55edf1d526f0
             enum:
             - failed
             - killed
@@ -4506,13 +4442,6 @@ paths:
             - running
             - successful
             - timed_out
-        description: |-
-          * `running` - Running
-          * `successful` - Successful
-          * `failed` - Failed
-          * `killed` - Killed
-          * `killed_aborted` - Killed Aborted
-          * `timed_out` - Timed Out
         explode: true
         style: form
       - in: query
@@ -4775,13 +4704,6 @@ paths:
             - finished
             - released
             type: string
-            description: |-
-              * `pending` - Pending
-              * `granted` - Granted
-              * `revoked` - Revoked
-              * `finished` - Finished
-              * `released` - Released
-            x-spec-enum-id: 42f0f795973d3855
         description: By default, all but `released`.
       tags:
       - sessions
@@ -5041,10 +4963,14 @@ components:
           readOnly: true
       required:
       - action
+      - address
       - at
       - details
       - id
       - job
+      - reason
+      - target_id
+      - target_name
       - target_type
       - user
       - via
@@ -5088,17 +5014,10 @@ components:
           - stagger-frames
           - drop-depends
           type: string
-          description: |-
-            * `kill` - Kill Job
-            * `eat-frames` - Eat Frames
-            * `kill-frames` - Kill Frames
-            * `retry-frames` - Retry Frames
-            * `mark-done-frames` - Mark Done Frames
-            * `reorder-frames` - Reorder Frames
-            * `stagger-frames` - Stagger Frames
-            * `drop-depends` - Drop Depends
-          x-spec-enum-id: ac717623edd75a66
-        arguments: {}
+        arguments:
+          type: object
+          additionalProperties: {}
+          description: Its selection, as it was asked for.
         reason:
           type: string
         user:
@@ -5111,12 +5030,6 @@ components:
           - done
           - failed
           type: string
-          description: |-
-            * `queued` - Queued
-            * `running` - Running
-            * `done` - Done
-            * `failed` - Failed
-          x-spec-enum-id: d4f089021d4adb6a
         changed:
           type: integer
           maximum: 2147483647
@@ -5132,9 +5045,16 @@ components:
           format: date-time
           nullable: true
       required:
+      - arguments
+      - changed
       - created_at
+      - ended_at
+      - error
       - id
       - job
+      - layer
+      - reason
+      - state
       - user
       - verb
     Count:
@@ -5183,12 +5103,6 @@ components:
           - previous_frame
           - any_frame
           type: string
-          description: |-
-            * `whole` - Whole
-            * `frame_by_frame` - Frame By Frame
-            * `previous_frame` - Previous Frame
-            * `any_frame` - Any Frame
-          x-spec-enum-id: 24505bcb7172689b
         met:
           type: boolean
           description: 'With edges: the whole target is done.'
@@ -5223,14 +5137,20 @@ components:
           type: integer
           nullable: true
       required:
+      - frame
       - frame_number
       - id
       - job
+      - layer
       - layer_name
+      - met
+      - on_frame
       - on_frame_number
       - on_job
       - on_job_name
+      - on_layer
       - on_layer_name
+      - type
     Depends:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
@@ -5242,12 +5162,6 @@ components:
           - previous_frame
           - any_frame
           type: string
-          description: |-
-            * `whole` - whole
-            * `frame_by_frame` - frame_by_frame
-            * `previous_frame` - previous_frame
-            * `any_frame` - any_frame
-          x-spec-enum-id: 7590af4851ab37f0
           default: whole
         job:
           type: integer
@@ -5288,11 +5202,6 @@ components:
           - revoked
           - finished
           type: string
-          description: |-
-            * `granted` - Granted
-            * `revoked` - Revoked
-            * `finished` - Finished
-          x-spec-enum-id: 018127136a8b2ea8
         at:
           type: string
           format: date-time
@@ -5340,11 +5249,6 @@ components:
           - external
           - any
           type: string
-          description: |-
-            * `internal` - internal
-            * `external` - external
-            * `any` - any
-          x-spec-enum-id: 7774ee10172fbf71
           default: any
     End:
       type: object
@@ -5362,12 +5266,6 @@ components:
           - killed
           - killed_aborted
           type: string
-          description: |-
-            * `successful` - successful
-            * `failed` - failed
-            * `killed` - killed
-            * `killed_aborted` - killed_aborted
-          x-spec-enum-id: 2639237dae406a49
           default: successful
     Error:
       type: object
@@ -5436,10 +5334,12 @@ components:
           nullable: true
       required:
       - at
+      - grant
       - host
       - id
       - kind
       - message
+      - session
     Frame:
       type: object
       description: One chunk of a layer. `host` and the fields after it are those
@@ -5470,14 +5370,6 @@ components:
           - dead
           - eaten
           type: string
-          description: |-
-            * `waiting` - Waiting
-            * `depend` - Depend
-            * `running` - Running
-            * `succeeded` - Succeeded
-            * `dead` - Dead
-            * `eaten` - Eaten
-          x-spec-enum-id: 78f97d61805c92b5
         attempts:
           type: integer
           maximum: 2147483647
@@ -5566,12 +5458,6 @@ components:
           - removing
           - ended
           type: string
-          description: |-
-            * `adding` - Adding
-            * `existing` - Existing
-            * `removing` - Removing
-            * `ended` - Ended
-          x-spec-enum-id: 59b04e0c23dd59e5
         cores:
           type: number
           minimum: 0
@@ -5631,12 +5517,19 @@ components:
       - cause
       - cores
       - diagnostic
+      - ended_at
       - error_line
+      - exit_code
+      - gpu_memory
+      - gpus
       - granted_at
       - host
       - id
       - memory
+      - peak_memory
+      - run_time
       - session
+      - started_at
       - state
     Heartbeat:
       type: object
@@ -5676,12 +5569,6 @@ components:
           - removing
           - ended
           type: string
-          description: |-
-            * `adding` - Adding
-            * `existing` - Existing
-            * `removing` - Removing
-            * `ended` - Ended
-          x-spec-enum-id: 59b04e0c23dd59e5
         cores:
           type: number
           minimum: 0
@@ -5698,6 +5585,7 @@ components:
           minimum: 0
       required:
       - cores
+      - gpus
       - host
       - id
       - memory
@@ -5737,10 +5625,6 @@ components:
           - up
           - down
           type: string
-          description: |-
-            * `up` - Up
-            * `down` - Down
-          x-spec-enum-id: 01dcc15de55e27b5
         locked:
           type: boolean
         lock_reason:
@@ -5819,18 +5703,31 @@ components:
           format: date-time
           nullable: true
       required:
+      - agent_version
       - cores
+      - drain_by
+      - draining
+      - gpu_memory
+      - gpus
       - id
       - in_working_hours
+      - lock_reason
+      - locked
       - memory
       - name
       - owner
+      - platform
+      - quarantine_reason
+      - rack
       - seen_at
+      - state
+      - tags
       - trouble
       - used_cores
       - used_gpu_memory
       - used_gpus
       - used_memory
+      - working_hours
     IssuedToken:
       type: object
       properties:
@@ -5857,8 +5754,10 @@ components:
           description: The secret. It is shown only this once.
       required:
       - created_at
+      - expires_at
       - id
       - job
+      - name
       - token
     Job:
       type: object
@@ -5876,12 +5775,6 @@ components:
           - failed
           - killed
           type: string
-          description: |-
-            * `active` - Active
-            * `succeeded` - Succeeded
-            * `failed` - Failed
-            * `killed` - Killed
-          x-spec-enum-id: dcdb22d60ab0b4e8
         paused:
           type: boolean
         counts:
@@ -5936,7 +5829,9 @@ components:
           nullable: true
           readOnly: true
           description: Null but for its owner and wranglers.
-        metadata: {}
+        metadata:
+          type: object
+          additionalProperties: true
         submitted_at:
           type: string
           format: date-time
@@ -5954,23 +5849,32 @@ components:
           nullable: true
           description: The layer that its driver runs as.
       required:
+      - auto_eat
       - boosted_until
       - counts
       - deadline
       - driver
       - ended_at
       - env
+      - fence
       - id
       - layers
       - max_cores
+      - max_retries
+      - metadata
       - name
       - no_preempt
       - paused
+      - pinned
       - pool
       - priority
       - reservation
+      - shot
+      - show
+      - state
       - submitted_at
       - user
+      - workdir
     JobFile:
       type: object
       description: What can still change once a job is submitted.
@@ -6190,11 +6094,6 @@ components:
           - exists
           - 'off'
           type: string
-          description: |-
-            * `fresh` - fresh
-            * `exists` - exists
-            * `off` - off
-          x-spec-enum-id: 2bda03144737e66d
           default: fresh
         log_rules:
           type: array
@@ -6236,7 +6135,14 @@ components:
         name:
           type: string
           maxLength: 255
-        command: {}
+        command:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
         frames:
           type: string
         chunk:
@@ -6306,12 +6212,11 @@ components:
           - exists
           - 'off'
           type: string
-          description: |-
-            * `fresh` - Fresh
-            * `exists` - Exists
-            * `off` - Off
-          x-spec-enum-id: 65678ed2fca03a1a
-        log_rules: {}
+        log_rules:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
         progress_pattern:
           type: string
         env:
@@ -6322,6 +6227,7 @@ components:
           readOnly: true
           description: Null but for its owner and wranglers.
       required:
+      - chunk
       - command
       - counts
       - dispatch_order
@@ -6331,14 +6237,19 @@ components:
       - job
       - job_name
       - limits
+      - log_rules
       - max_cores
       - max_gpus
+      - memory_optimizer
       - min_cores
       - min_gpu_memory
       - min_gpus
       - min_memory
       - name
+      - output_check
+      - outputs
       - peak_memory
+      - progress_pattern
       - start_after
       - tags
       - threadable
@@ -6378,7 +6289,14 @@ components:
         name:
           type: string
           maxLength: 255
-        command: {}
+        command:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
         frames:
           type: string
         chunk:
@@ -6388,6 +6306,7 @@ components:
         counts:
           $ref: '#/components/schemas/Counts'
       required:
+      - chunk
       - command
       - counts
       - frames
@@ -6414,10 +6333,6 @@ components:
           - frame
           - host
           type: string
-          description: |-
-            * `frame` - Frame
-            * `host` - Host
-          x-spec-enum-id: 5ee2f14d07bd561b
         id:
           type: integer
         in_use:
@@ -6429,11 +6344,13 @@ components:
             $ref: '#/components/schemas/Holder'
           readOnly: true
       required:
+      - held_back
       - holders
       - id
       - in_use
       - maximum
       - name
+      - per
     LimitName:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
@@ -6469,10 +6386,6 @@ components:
           - frame
           - host
           type: string
-          description: |-
-            * `frame` - Frame
-            * `host` - Host
-          x-spec-enum-id: 5ee2f14d07bd561b
       required:
       - maximum
       - name
@@ -6488,10 +6401,6 @@ components:
           - fail
           - back_off
           type: string
-          description: |-
-            * `fail` - fail
-            * `back_off` - back_off
-          x-spec-enum-id: b4c02d2942043328
         reason:
           type: string
           maxLength: 255
@@ -7003,12 +6912,6 @@ components:
           - assigned
           - completed
           type: string
-          description: |-
-            * `received` - Received
-            * `waiting` - Waiting
-            * `assigned` - Assigned
-            * `completed` - Completed
-          x-spec-enum-id: 09328bd98dbfddf2
         reason:
           type: string
           readOnly: true
@@ -7048,7 +6951,10 @@ components:
       - max_gpus
       - max_memory
       - reason
+      - state
       - threads
+      - used_cores
+      - used_memory
       - user
     PartitionRequest:
       type: object
@@ -7283,11 +7189,6 @@ components:
           - exists
           - 'off'
           type: string
-          description: |-
-            * `fresh` - fresh
-            * `exists` - exists
-            * `off` - off
-          x-spec-enum-id: 2bda03144737e66d
           default: fresh
         log_rules:
           type: array
@@ -7319,10 +7220,6 @@ components:
           - frame
           - host
           type: string
-          description: |-
-            * `frame` - Frame
-            * `host` - Host
-          x-spec-enum-id: 5ee2f14d07bd561b
     PatchedPoolSettings:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
@@ -7356,11 +7253,6 @@ components:
           - fair
           - deadline
           type: string
-          description: |-
-            * `fifo` - Fifo
-            * `fair` - Fair
-            * `deadline` - Deadline
-          x-spec-enum-id: e4772c8040132686
         preemptable:
           type: boolean
         allows_reservations:
@@ -7419,11 +7311,6 @@ components:
           - fair
           - deadline
           type: string
-          description: |-
-            * `fifo` - Fifo
-            * `fair` - Fair
-            * `deadline` - Deadline
-          x-spec-enum-id: e4772c8040132686
         preemptable:
           type: boolean
         allows_reservations:
@@ -7446,11 +7333,18 @@ components:
           readOnly: true
           description: Its work that was preempted.
       required:
+      - allows_reservations
       - core_hours_lost
       - id
+      - max_cores
+      - min_cores
+      - mode
       - name
+      - preemptable
+      - priority
       - share
       - used_cores
+      - weight
     PoolSettings:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
@@ -7484,11 +7378,6 @@ components:
           - fair
           - deadline
           type: string
-          description: |-
-            * `fifo` - Fifo
-            * `fair` - Fair
-            * `deadline` - Deadline
-          x-spec-enum-id: e4772c8040132686
         preemptable:
           type: boolean
         allows_reservations:
@@ -7562,11 +7451,6 @@ components:
           - last
           - reverse
           type: string
-          description: |-
-            * `first` - first
-            * `last` - last
-            * `reverse` - reverse
-          x-spec-enum-id: c562c102cd1b8347
       required:
       - order
       - range
@@ -7629,13 +7513,6 @@ components:
           - finished
           - released
           type: string
-          description: |-
-            * `pending` - Pending
-            * `granted` - Granted
-            * `revoked` - Revoked
-            * `finished` - Finished
-            * `released` - Released
-          x-spec-enum-id: 42f0f795973d3855
         grant:
           type: integer
           nullable: true
@@ -7659,10 +7536,18 @@ components:
           type: string
       required:
       - command
+      - cores
       - env
+      - exclude_hosts
+      - gpus
       - grant
+      - hosts
       - id
+      - memory
+      - only_host
       - state
+      - tags
+      - type
       - workdir
     RequestList:
       type: object
@@ -7696,11 +7581,6 @@ components:
           - drivers
           - partition
           type: string
-          description: |-
-            * `user` - User
-            * `drivers` - Drivers
-            * `partition` - Partition
-          x-spec-enum-id: a92a5e7e326dbce3
         state:
           enum:
           - received
@@ -7708,12 +7588,6 @@ components:
           - assigned
           - completed
           type: string
-          description: |-
-            * `received` - Received
-            * `waiting` - Waiting
-            * `assigned` - Assigned
-            * `completed` - Completed
-          x-spec-enum-id: 09328bd98dbfddf2
         reason:
           type: string
         refused:
@@ -7796,6 +7670,8 @@ components:
       - slices
       - state
       - tags
+      - used_cores
+      - used_memory
       - user
       - whole_host
     ReservationRequest:
@@ -7888,14 +7764,6 @@ components:
             - dead
             - eaten
             type: string
-            description: |-
-              * `waiting` - Waiting
-              * `depend` - Depend
-              * `running` - Running
-              * `succeeded` - Succeeded
-              * `dead` - Dead
-              * `eaten` - Eaten
-            x-spec-enum-id: 78f97d61805c92b5
           maxItems: 6
         range:
           type: string
@@ -7935,14 +7803,6 @@ components:
             - dead
             - eaten
             type: string
-            description: |-
-              * `waiting` - Waiting
-              * `depend` - Depend
-              * `running` - Running
-              * `succeeded` - Succeeded
-              * `dead` - Dead
-              * `eaten` - Eaten
-            x-spec-enum-id: 78f97d61805c92b5
           maxItems: 6
         range:
           type: string
@@ -7959,11 +7819,6 @@ components:
           - driver
           - reservation
           type: string
-          description: |-
-            * `job` - Job
-            * `driver` - Driver
-            * `reservation` - Reservation
-          x-spec-enum-id: 53f0cc9194ea1a04
         name:
           type: string
           maxLength: 255
@@ -8003,14 +7858,6 @@ components:
           - killed_aborted
           - timed_out
           type: string
-          description: |-
-            * `running` - Running
-            * `successful` - Successful
-            * `failed` - Failed
-            * `killed` - Killed
-            * `killed_aborted` - Killed Aborted
-            * `timed_out` - Timed Out
-          x-spec-enum-id: 306c55edf1d526f0
         counters:
           type: object
           additionalProperties:
@@ -8033,13 +7880,18 @@ components:
       required:
       - address
       - counters
+      - deadline
+      - ended_at
       - id
       - kind
       - name
+      - no_preempt
       - pool
+      - priority
       - reservation
       - seen_at
       - started_at
+      - status
       - timeout
       - url
       - user
@@ -8144,8 +7996,10 @@ components:
           nullable: true
       required:
       - created_at
+      - expires_at
       - id
       - job
+      - name
     User:
       type: object
       properties:
@@ -8160,14 +8014,10 @@ components:
           - wrangler
           - admin
           type: string
-          description: |-
-            * `artist` - Artist
-            * `wrangler` - Wrangler
-            * `admin` - Admin
-          x-spec-enum-id: 41f8a417f90c64ab
       required:
       - id
       - name
+      - role
     WaitReason:
       type: object
       properties:
@@ -8207,3 +8057,4 @@ components:
       type: apiKey
       in: cookie
       name: sessionid
+...

@@ -17,6 +17,7 @@ from sessions.values.fields import BoundedListField, StrictSerializer
 
 
 class CommandSerializer(serializers.ModelSerializer):
+    arguments = serializers.DictField(help_text="Its selection, as it was asked for.")
     user = serializers.CharField(source="user.username", allow_null=True)
 
     class Meta:

@@ -16,6 +16,7 @@ from layers.api.urgency import BoostSerializer, EstimateSerializer
 from layers.api.work import CountsSerializer, WorkViewSet
 from layers.estimates import estimate_jobs
 from layers.insight.why import why_job
+from layers.jobfile.fields import MetadataField
 from layers.jobfile.serializers import JobFileSerializer, JobSettingsSerializer, LayerSerializer
 from layers.models import Job, Layer
 from sessions.api.base import ReasonSerializer
@@ -40,6 +41,7 @@ class JobSerializer(serializers.ModelSerializer):
     reservation = serializers.IntegerField(source="session.inside_id", allow_null=True)
     layers = LayerSummarySerializer(source="work_layers", many=True)
     driver = LayerSummarySerializer(allow_null=True, help_text="The layer that its driver runs as.")
+    metadata = MetadataField()
     env = serializers.SerializerMethodField(help_text="Null but for its owner and wranglers.")
 
     class Meta:

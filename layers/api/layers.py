@@ -17,11 +17,12 @@ from sessions.api.filters import IdFilter, SearchFilter
 from sessions.api.limits import LimitSerializer
 from sessions.api.why import WhySerializer
 from sessions.models import Limit
-from sessions.values.fields import CoresField, NameField, PathField
+from sessions.values.fields import CommandField, CoresField, NameField, PathField
 
 
 class LayerSummarySerializer(serializers.ModelSerializer):
     id = serializers.IntegerField(source="pk")
+    command = CommandField()
     frames = serializers.CharField(source="range")
     counts = CountsSerializer()
 
@@ -45,6 +46,7 @@ class LayerDetailSerializer(LayerSummarySerializer):
     start_after = serializers.DateTimeField(source="demand.start_after", allow_null=True)
     timeout = serializers.FloatField(source="demand.timeout")
     timeout_llu = serializers.FloatField(source="demand.timeout_llu")
+    log_rules = serializers.ListField(child=serializers.DictField())
     env = serializers.SerializerMethodField(help_text="Null but for its owner and wranglers.")
 
     class Meta(LayerSummarySerializer.Meta):

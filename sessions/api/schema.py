@@ -33,6 +33,13 @@ class AutoSchema(openapi.AutoSchema):
         refusal = self._get_response_for_code(RefusalSerializer, "4XX")
         return {**super()._get_response_bodies(direction), "4XX": refusal}
 
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
+        """A reply has all its fields, even those that a request may leave out."""
+        schema = super()._map_basic_serializer(serializer, direction)
+        if direction == "response":
+            schema["required"] = sorted(schema["properties"])
+        return schema
+
     def get_override_parameters(self) -> list[Any]:
         """Every deletion takes a reason."""
         own = super().get_override_parameters()
