@@ -16,13 +16,13 @@ from farmsite.opencue.lookups import pks, split_frame_name
 from farmsite.opencue.units import GB, HOUR, KB, LARGEST_INT32, epoch
 from layers.dispatch.cue import Kind, frame_name
 from layers.models import Frame, FrameState, Layer
+from layers.models.jobs import DISPATCH_ORDER
 from layers.selection import among, frames_in_range
 from sessions.models import Presence
 
 LARGEST_PAGE = 1000
 NEVER_EXITED = -1
 STATES = {state: job_pb2.FrameState.Value(state.upper()) for state in FrameState.values}
-IN_ORDER = ("layer__demand__dispatch_order", "position", "layer_id", "pk")
 
 _BOUNDS = re.compile(r"([0-9]*\.?[0-9]+)(?:-([0-9]*\.?[0-9]+))?")
 _FRAME_COLUMNS = ("pk", "number", "state", "position", "attempts", "layer__name", "layer__gated")
@@ -84,7 +84,7 @@ def frame_page(layers: QuerySet[Layer], criteria: Any) -> Fields:
     size = min(criteria.limit or LARGEST_PAGE, LARGEST_PAGE)
     first = max(criteria.page - 1, 0) * size + criteria.offset
     # The ids first, so that only the page's rows are joined to their attempts.
-    ids = search_frames(layers, criteria).order_by(*IN_ORDER).values_list("pk", flat=True)
+    ids = search_frames(layers, criteria).order_by(*DISPATCH_ORDER).values_list("pk", flat=True)
     page = Frame.objects.filter(among("pk", list(ids[first : first + size])))
     return {"frames": {"frames": frame_messages(page)}}
 
@@ -95,7 +95,7 @@ def frame_message(frame_id: int) -> Fields:
 
 def frame_messages(frames: QuerySet[Frame]) -> list[Fields]:
     columns = [*_FRAME_COLUMNS, *(f"grant__{column}" for column in _GRANT_COLUMNS)]
-    rows = list(frames.order_by(*IN_ORDER).values(*columns))
+    rows = list(frames.order_by(*DISPATCH_ORDER).values(*columns))
     running = live_processes(row["grant__host_id"] for row in rows if row["state"] == "running")
     return [_frame(row) | _attempt(row, running) for row in rows]
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
-from typing import Any
 from urllib.parse import unquote
 
 import grpc
@@ -18,6 +17,7 @@ from rest_framework.exceptions import APIException, PermissionDenied
 from farmsite.opencue import services  # noqa: F401 (registers the methods)
 from farmsite.opencue.calls import METHODS, Caller, NameTaken, Unserved
 from layers.jobfile.document import MAX_DOCUMENT_BYTES
+from sessions.access.errors import complaints
 from sessions.access.models import User
 
 Network = IPv4Network | IPv6Network
@@ -106,7 +106,7 @@ def _status(error: Exception) -> tuple[grpc.StatusCode, str]:
         case NameTaken():
             return Code.ALREADY_EXISTS, str(error)
         case APIException():
-            return CODES.get(error.status_code, Code.INTERNAL), " ".join(_causes(error.detail))
+            return CODES.get(error.status_code, Code.INTERNAL), " ".join(_causes(error))
         case DataError() | DecodeError():  # A bad pattern, a NUL in a name, a broken message.
             return Code.INVALID_ARGUMENT, first_line
         case OperationalError() | InterfaceError():
@@ -115,13 +115,8 @@ def _status(error: Exception) -> tuple[grpc.StatusCode, str]:
     return Code.INTERNAL, f"The gateway failed with {type(error).__name__}; its log has more."
 
 
-def _causes(detail: Any, field: str = "") -> Iterator[str]:
-    if isinstance(detail, dict):
-        for key, value in detail.items():
-            named = isinstance(key, str) and key != "non_field_errors"
-            yield from _causes(value, key if named else field)
-    elif isinstance(detail, list):
-        for value in detail:
-            yield from _causes(value, field)
-    else:
-        yield f"{field}: {detail}" if field else str(detail)
+def _causes(refusal: APIException) -> Iterator[str]:
+    """Each led by its innermost field: a spec has none of the job file's outer ones."""
+    for path, message in complaints(refusal.detail):
+        fields = [key for key in path if isinstance(key, str)]
+        yield f"{fields[-1]}: {message}" if fields else message

@@ -14,6 +14,7 @@ from layers.api.depends import DependingViewSet
 from layers.api.thumbnails import THUMBNAIL_RESPONSE, ThumbnailQuerySerializer, thumbnail_response
 from layers.insight.pictures import thumbnails_of
 from layers.models import Edge, Frame, FrameState, Layer
+from layers.models.jobs import DISPATCH_ORDER
 from layers.selection import frames_in_range
 from sessions.api.filters import AnyOfFilter, DurationFilter, IdFilter, SizeFilter, TimeFilter
 from sessions.api.grants import (
@@ -125,7 +126,7 @@ class FrameViewSet(DependingViewSet):
                 "outputs", "host__presence__processes"
             ),
         ),
-    ).order_by("layer__demand__dispatch_order", "position", "layer_id", "pk")
+    ).order_by(*DISPATCH_ORDER)
     serializer_class = FrameSerializer
     filterset_class = FrameFilters
     level = "frame"

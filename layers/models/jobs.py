@@ -5,6 +5,9 @@ from layers.jobfile import DRIVER
 from sessions.models import Demand, Grant, Session
 from sessions.models.base import UNCHECKED, text_list
 
+# The order in which a job's frames are booked, and so listed.
+DISPATCH_ORDER = ("layer__demand__dispatch_order", "position", "layer_id", "pk")
+
 
 class FrameState(models.TextChoices):
     WAITING = "waiting"

@@ -1,16 +1,11 @@
 // A `data-ask` button opens the form at its URL; one with no query gets the page's filter.
 // A refused form stays open, with what was typed and why it was refused.
 
+import { openForm } from "../dialogs.js";
+
 const dialog = document.getElementById("ask");
 
-async function ask(url) {
-  const response = await fetch(url.includes("?") ? url : url + location.search).catch(() => null);
-  if (response?.redirected) return location.reload();
-  if (response?.ok) dialog.innerHTML = await response.text();
-  else dialog.textContent = "The server did not answer. Press Escape, and try again.";
-  htmx.process(dialog);
-  dialog.showModal();
-}
+const ask = (url) => openForm(dialog, url.includes("?") ? url : url + location.search);
 
 /** When the reader's clock next shows `HH:MM`. */
 function nextTime(text) {

@@ -1,5 +1,7 @@
 // Ticked jobs, kept here so that updates and paging leave them alone, and the bulk buttons.
 
+import { openForm } from "../dialogs.js";
+
 const ticked = new Set();
 const bar = document.getElementById("bulk");
 const dialog = document.getElementById("bulk-dialog");
@@ -34,15 +36,7 @@ function tick(box, extend) {
   show();
 }
 
-async function ask(url) {
-  const query = ticked.size ? `?ids=${[...ticked]}` : location.search;
-  const response = await fetch(url + query).catch(() => null);
-  if (response?.redirected) return location.reload();
-  if (response?.ok) dialog.innerHTML = await response.text();
-  else dialog.textContent = "The server did not answer. Press Escape, and try again.";
-  htmx.process(dialog);
-  dialog.showModal();
-}
+const ask = (url) => openForm(dialog, url + (ticked.size ? `?ids=${[...ticked]}` : location.search));
 
 document.addEventListener("click", ({ target, shiftKey }) => {
   if (target.matches("[data-tick], #tick-page")) tick(target, shiftKey);
