@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Each has a typer `app`, and imports what its commands need only when they run.
 COMMAND_MODULES = [
     "server",
+    "doctor",
     "backup",
     "opencue",
     "agent",

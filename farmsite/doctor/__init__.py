@@ -1,0 +1,1 @@
+"""`farm doctor`: what is wrong with this server, and how to put it right. It mends nothing."""

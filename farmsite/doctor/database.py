@@ -1,0 +1,97 @@
+"""Checks of PostgreSQL and its schema."""
+
+import os
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.db import Error, NotSupportedError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from farmsite import __version__
+from farmsite.doctor.findings import Finding, Status
+from sessions.planner.wording import count_of
+from sessions.values.units import format_size
+
+FACTS = """
+    SELECT split_part(current_setting('server_version'), ' ', 1),
+           pg_database_size(current_database()),
+           current_setting('transaction_read_only')::bool,
+           (SELECT count(*) FROM pg_stat_activity WHERE datname IS NOT NULL),
+           current_setting('max_connections')::int
+"""
+CROWDED = 0.8  # Of max_connections.
+
+
+def is_private() -> bool:
+    return not os.environ.get("FARM_DATABASE_URL", "").strip()
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0].rstrip(".")
+
+
+def server() -> Iterator[Finding]:
+    try:
+        connection.ensure_connection()
+    except Error as error:
+        yield _unreachable(error)
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SET statement_timeout = '5s'")  # A migration may hold the tables.
+        cursor.execute(FACTS)
+        version, size, read_only, used, most = cursor.fetchone()
+    if read_only:
+        yield Finding(
+            Status.FAILED,
+            f"PostgreSQL {version} answers, but is read-only.",
+            "Point FARM_DATABASE_URL at the primary, or promote this replica.",
+        )
+    elif used > most * CROWDED:
+        yield Finding(
+            Status.WARNING,
+            f"PostgreSQL {version} has {used} of its {most} connections in use.",
+            "Raise max_connections: a busy `farm web` takes about 30.",
+        )
+    else:
+        yield Finding(Status.OK, f"PostgreSQL {version} answers, and holds {format_size(size)}.")
+
+
+def _unreachable(error: Exception) -> Finding:
+    home = settings.FARM_HOME
+    if isinstance(error, NotSupportedError):
+        fix = "Upgrade PostgreSQL."
+    elif not is_private():
+        fix = "Start PostgreSQL, and check the address, name and password in FARM_DATABASE_URL."
+    elif "Permission denied" in str(error):
+        fix = f"Run this as the account that owns {home}."
+    elif os.path.exists(home / "postgres"):  # noqa: PTH110 (pathlib raises if it may not look)
+        fix = f"Start `farm up`. If that is running, read {home / 'postgres.log'}."
+    else:
+        return Finding(
+            Status.FAILED,
+            f"There is no farm in {home}.",
+            "Start one with `farm up`, or set the FARM_HOME or FARM_DATABASE_URL of yours.",
+        )
+    return Finding(Status.FAILED, f"Cannot connect: {first_line(error)}.", fix)
+
+
+def migrations() -> Iterator[Finding]:
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
+    squashed = {old for each in loader.disk_migrations.values() for old in each.replaces}
+    if unknown := loader.applied_migrations.keys() - loader.disk_migrations.keys() - squashed:
+        yield Finding(
+            Status.FAILED,
+            f"The database is from a newer Farmsite than this one ({__version__}): "
+            f"it has the migration {'.'.join(max(unknown))}.",
+            "Upgrade Farmsite here, or restore a backup from before the upgrade.",
+        )
+    elif pending := executor.migration_plan(loader.graph.leaf_nodes()):
+        yield Finding(
+            Status.FAILED,
+            f"The database lacks {count_of(len(pending), 'migration')}.",
+            "Run `farm backup`, stop any older server processes, and start this release's: "
+            "the first one migrates.",
+        )
+    else:
+        yield Finding(Status.OK, f"The schema is that of Farmsite {__version__}.")

@@ -1,0 +1,46 @@
+"""Runs the checks in order. Each yields its findings, and none stops the others."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from django.db import Error
+
+from farmsite.doctor import database, disk, production, services
+from farmsite.doctor.findings import Finding, Status
+
+Check = Callable[[], Iterable[Finding]]
+
+# Each with the check that it cannot do without.
+CHECKS: dict[str, tuple[Check, str | None]] = {
+    "database": (database.server, None),
+    "migrations": (database.migrations, "database"),
+    "web": (services.web, "migrations"),
+    "scheduler": (services.scheduler, "migrations"),
+    "commands": (services.commands, "migrations"),
+    "secret_key": (services.secret_key, "migrations"),
+    "disk": (disk.free_space, None),
+    "production": (production.readiness, None),
+}
+
+
+def examine() -> Iterator[tuple[str, Finding]]:
+    blocked_by: dict[str | None, str] = {}
+    for name, (check, needs) in CHECKS.items():
+        if needs in blocked_by:
+            blocked_by[name] = blocked_by[needs]
+            yield name, Finding(Status.SKIPPED, f"Put the {blocked_by[name]} right first.")
+            continue
+        for finding in _run(check):
+            if finding.status == Status.FAILED:
+                blocked_by[name] = name
+            yield name, finding
+
+
+def _run(check: Check) -> Iterator[Finding]:
+    try:
+        yield from check()
+    except Error as error:
+        yield Finding(
+            Status.FAILED,
+            f"The database did not answer: {database.first_line(error)}.",
+            "Wait for any migration or restore to end, and read PostgreSQL's log.",
+        )
