@@ -103,7 +103,7 @@ class Admission:
 
     @cached_property
     def _hosts(self) -> list[Host]:
-        return list(Host.objects.order_by("pk"))
+        return list(Host.objects.exclude(state=Host.State.LEFT).order_by("pk"))
 
     @cached_property
     def _stubborn_hosts(self) -> set[int]:

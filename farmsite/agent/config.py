@@ -19,3 +19,4 @@ class Config:
     tags: list[str]
     rack: str
     run_as: str | None
+    ephemeral: bool = False  # Its frames and its home end with it.

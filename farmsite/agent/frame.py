@@ -31,6 +31,9 @@ TICK_SECONDS = 0.3
 GRACE_SECONDS = 5.0
 LEFTOVER_GRACE_SECONDS = 1.0
 WORTH_SYNCING_SECONDS = 5.0
+# A batch system that ends a job may signal its frames before their agent. How they exit then says
+# nothing about them, so an ephemeral agent holds each result back until its own signal would be in.
+EVICTION_SECONDS = 1.0
 
 
 class Frame:
@@ -252,6 +255,8 @@ class Frame:
         code = status.exit_code if status else None
         if status is None and self._exit:
             code = self._exit.code
+        if self.machine.config.ephemeral and not self._verdict:
+            await asyncio.sleep(EVICTION_SECONDS if code != 0 else QUICK_SECONDS)
         made = None
         if self._was_fenced():
             verdict = verdicts.FENCED

@@ -3,8 +3,10 @@
 import fcntl
 import os
 import secrets
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from farmsite.agent.config import AgentError
 
@@ -13,6 +15,26 @@ DISK_RESERVE = 256 * 1024 * 1024
 
 def open_private(path: Path | str, flags: int) -> int:
     return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+@contextmanager
+def temporary_home(parent: Path) -> Iterator[Path]:
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        folder = TemporaryDirectory(
+            prefix="farmsite-agent-", dir=parent, ignore_cleanup_errors=True
+        )
+    except OSError as error:
+        raise _unusable(parent, error) from None
+    with folder:
+        yield Path(folder.name)
+
+
+def _unusable(path: Path, error: OSError) -> AgentError:
+    return AgentError(
+        f"Cannot keep the agent's state in {path}: {error.strerror}. "
+        "Choose another folder with --home."
+    )
 
 
 class Home:
@@ -32,10 +54,7 @@ class Home:
                 "--home and --name."
             ) from None
         except OSError as error:
-            raise AgentError(
-                f"Cannot keep the agent's state in {self.path}: {error.strerror}. "
-                "Choose another folder with --home."
-            ) from None
+            raise _unusable(self.path, error) from None
 
     def _load_secret(self) -> str:
         with os.fdopen(open_private(self.path / "secret", os.O_RDWR), "r+") as file:

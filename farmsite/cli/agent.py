@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -64,6 +65,10 @@ def agent(
         str | None,
         typer.Option(metavar="NAME|submitter", help="The account for frames. Needs root."),
     ] = None,
+    ephemeral: Annotated[
+        bool,
+        typer.Option("--ephemeral", help="In a batch job: its frames and its state end with it."),
+    ] = False,
 ) -> None:
     """Run frames on this host, for the farm at FARM_URL. Detects what is not given."""
     if sys.platform == "win32":
@@ -84,10 +89,13 @@ def agent(
     if gpus and len(devices) < gpus:  # Not NVIDIA's, or not seen: they are simply numbered.
         devices = [str(index) for index in range(gpus)]
     given_tags = [_name("--tags", tag) for tag in tags.split(",") if tag.strip()]
+    usual_home = platformdirs.user_state_path("farmsite-agent")
+    if ephemeral:
+        usual_home = Path(tempfile.gettempdir())
     config = Config(
         urls=urls,
         token=token,
-        home=(home or platformdirs.user_state_path("farmsite-agent")).expanduser(),
+        home=(home or usual_home).expanduser(),
         name=_name("--name", socket.gethostname() if name is None else name),
         millicores=hardware.detect_millicores() if cores is None else round(cores * 1000),
         memory=size,
@@ -96,6 +104,7 @@ def agent(
         tags=list(dict.fromkeys([hardware.PLATFORM, *given_tags])),
         rack=_name("--rack", rack) if rack else "",
         run_as=run_as,
+        ephemeral=ephemeral,
     )
     try:
         main.run(config)

@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce
 from sessions.models import Host
 
 OUT_BECAUSE = Case(
+    When(state=Host.State.LEFT, then=Value("left")),
     When(~Q(quarantine_reason=""), then=Value("quarantined")),
     When(state=Host.State.DOWN, then=Value("down")),
     When(presence__connection=None, then=Value("silent")),
@@ -24,6 +25,7 @@ def hosts_with_state() -> QuerySet[Any]:
 
 def hosts_out() -> QuerySet[Any]:
     """Those that take no work, each with its state as `why`; working hours come last."""
-    hosts = Host.objects.annotate(why=OUT_BECAUSE).filter(why__isnull=False)
+    hosts = Host.objects.exclude(state=Host.State.LEFT)
+    hosts = hosts.annotate(why=OUT_BECAUSE).filter(why__isnull=False)
     hosts = hosts.select_related("presence").defer("presence__processes")
     return hosts.order_by("in_working_hours", "name")

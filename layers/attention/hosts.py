@@ -24,6 +24,7 @@ def lost_hosts(readings: Readings) -> Iterator[Concern]:
     hosts = (
         Host.objects.filter(silent(readings.now), presence__seen_at__gt=readings.now - RECENT)
         .filter(Q(locked=False, draining=False, quarantine_reason="") | Q(used_memory__gt=0))
+        .exclude(state=Host.State.LEFT)
         .select_related("presence")
         .only("name", "rack", "state", "draining", "presence__seen_at")
         .order_by("presence__seen_at")

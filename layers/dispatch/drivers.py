@@ -17,7 +17,7 @@ def drivers_ended(grants: Sequence[Ended]) -> None:
     for grant in grants:
         if grant.cause == "host_lost":
             host = Host.objects.get(pk=grant.host_id)
-            if host.state == Host.State.DOWN:
+            if host.state != Host.State.UP:
                 reason = f"Killed because {host.name}, which ran its driver, was lost."
                 progress = Progress()
                 kill(Job.objects.get(pk=grant.session_id), reason, progress)

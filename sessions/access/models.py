@@ -40,6 +40,9 @@ class Token(models.Model):
     name = models.CharField(max_length=255, blank=True)
     user = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="tokens")
     job_id = models.BigIntegerField(null=True, blank=True, help_text="Good for this job alone.")
+    host_name = models.CharField(
+        max_length=255, blank=True, default="", db_default="", help_text="Good for this host alone."
+    )
     created_at = models.DateTimeField(db_default=Now(), editable=False)
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True, editable=False)

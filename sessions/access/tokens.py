@@ -37,6 +37,7 @@ def issue_token(
     name: str = "",
     expires_at: datetime | None = None,
     job_id: int | None = None,
+    host_name: str = "",
 ) -> str:
     """Store a new token and return its secret."""
     if user is None and kind not in (Token.Kind.AGENT, Token.Kind.METRICS):
@@ -50,6 +51,7 @@ def issue_token(
         user=user,
         expires_at=expires_at,
         job_id=job_id,
+        host_name=host_name,
     )
     return secret
 

@@ -106,6 +106,9 @@ class AgentConsumer(AsyncWebsocketConsumer):
                 f"agent (Farmsite {str(message.get('version'))[:64]}): {error!r}"
             )
             return
+        if self.token and self.token.host_name not in ("", hello["name"]):
+            self.hang_up(f"This token is good for the host {self.token.host_name} alone.")
+            return
         connection = new_connection_id(message.get("instance"))
         host_id = await enrol_host((hello, connection))
         if host_id is None:

@@ -143,6 +143,12 @@ class HostFilters(django_filters.FilterSet):
     rack = django_filters.CharFilter()
     owner = django_filters.CharFilter("owner__username")
 
+    def filter_queryset(self, queryset: Any) -> Any:
+        """A host that has left is listed only when its state or its name is asked for."""
+        if not (self.form.cleaned_data["state"] or self.form.cleaned_data["name"]):
+            queryset = queryset.exclude(state=Host.State.LEFT)
+        return super().filter_queryset(queryset)
+
 
 class HostViewSet(FarmViewSet):
     """The machines that agents have registered."""

@@ -9,6 +9,7 @@ class Host(Capacity):
     class State(models.TextChoices):
         UP = "up"
         DOWN = "down"
+        LEFT = "left"  # A burst host that is gone for good. Lists leave it out.
 
     name = models.CharField(max_length=255, unique=True)
     secret_digest = models.CharField(max_length=64, blank=True, editable=False)

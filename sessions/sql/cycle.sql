@@ -43,7 +43,7 @@ SELECT g.id, g.session_id, 'ended',
        statement_timestamp()
 FROM farm_sessions_host host
 JOIN farm_sessions_grant g ON g.host_id = host.id AND g.ended_at IS NULL
-WHERE host.state = 'down' AND (host.used_millicores > 0 OR host.used_memory > 0)
+WHERE host.state <> 'up' AND (host.used_millicores > 0 OR host.used_memory > 0)
   AND g.id NOT IN (SELECT grant_id FROM farm_sessions_report WHERE kind = 'ended')
 
 -- name: now

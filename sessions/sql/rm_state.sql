@@ -6,7 +6,7 @@ WITH held AS (
     SELECT g.session_id, max(g.memory) AS memory, json_agg(json_build_array(
         g.state, g.id, host.name, g.millicores, g.memory,
         CASE WHEN g.state = 'existing' THEN round(extract(epoch FROM g.started_at - g.granted_at), 3) END,
-        host.state = 'down', parent.session_id
+        host.state <> 'up', parent.session_id
     ) ORDER BY
         g.state = 'existing' AND g.process = 'running',
         CASE WHEN g.state = 'existing' THEN g.started_at END DESC,

@@ -37,6 +37,7 @@ SELECT
         END, '/', host.xmin, host.ctid), ' ')
         FROM farm_sessions_host host
         LEFT JOIN farm_sessions_presence presence ON presence.host_id = host.id
+        WHERE host.state <> 'left' OR host.used_millicores > 0 OR host.used_memory > 0
     ) END,
     (SELECT json_agg(json_build_array(
         id, name, weight, min_millicores, max_millicores, priority, mode, preemptable

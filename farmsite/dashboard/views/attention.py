@@ -76,7 +76,7 @@ class AttentionPage(Page):
         return Region({"notes": rows}, on={"sessions": ANY})
 
     def out(self) -> Region:
-        hosts = Host.objects.annotate(why=OUT_BECAUSE)
+        hosts = Host.objects.exclude(state=Host.State.LEFT).annotate(why=OUT_BECAUSE)
         counts = dict(hosts.values_list("why").annotate(Count("pk")).order_by("why"))
         total = sum(counts.values())
         counts.pop(None, None)

@@ -34,7 +34,12 @@ on_procs = service("host.ProcInterface")
 on_partitions = service("renderPartition.RenderPartitionInterface")
 
 ALLOCATION = f"{FACILITY}.general"  # The only one: every pool books on every host.
-HOSTS = Host.objects.select_related("presence").defer("presence__processes").order_by("name")
+HOSTS = (
+    Host.objects.exclude(state=Host.State.LEFT)
+    .select_related("presence")
+    .defer("presence__processes")
+    .order_by("name")
+)
 PARTITIONS = UNFINISHED.filter(serves_session__status=Session.Status.RUNNING)
 RUNNING = (
     Frame.objects.filter(live=True, pk__in=Grant.objects.filter(ended_at=None).values("unit"))

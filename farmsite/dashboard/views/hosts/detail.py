@@ -31,7 +31,7 @@ class HostPage(Page):
         return {"host": self.host}
 
     def heading(self) -> Region:
-        mine = self.actor.may_change(self.host.owner_id)
+        mine = self.actor.may_change(self.host.owner_id) and self.host.state != Host.State.LEFT
         return Region({"host": self.host, "mine": mine}, on=self._changes(sessions=ANY))
 
     def running(self) -> Region:

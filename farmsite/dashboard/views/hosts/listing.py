@@ -36,7 +36,7 @@ class HostsPage(Page):
     @cached_property
     def found(self) -> QuerySet[Any]:
         """By every filter but the state."""
-        hosts = hosts_with_state()
+        hosts = hosts_with_state().exclude(state=Host.State.LEFT)
         for word in self.text("q").split()[:10]:
             hosts = hosts.filter(
                 Q(name__icontains=word)
