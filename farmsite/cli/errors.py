@@ -8,6 +8,8 @@ class CliError(Exception):
 
 
 def with_advice(error: FarmError) -> CliError:
+    if isinstance(error, Unreachable) and "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return CliError(f"{error} For a studio's own authority, set SSL_CERT_FILE to its file.")
     if isinstance(error, Unreachable):
         return CliError(f"{error} Start it with `farm up`, or check FARM_URL.")
     if isinstance(error, ApiError) and error.status == 401:

@@ -17,10 +17,10 @@ def find_chromium():
 
 
 @contextmanager
-def chromium():
+def chromium(program=None):
     from playwright.sync_api import expect, sync_playwright
 
-    program = find_chromium()
+    program = program or find_chromium()
     assert program, "Chromium is not on the PATH; scripts/test installs it."
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
