@@ -7,7 +7,7 @@ from sessions.drivers.actions import end_session
 
 @admin.register(models.DriverSession)
 class DriverSessionAdmin(ReadOnlyAdmin):
-    list_display = ["session", "session__status", "session__user", "url", "timeout", "heard_at"]
+    list_display = ["session", "session__status", "session__user", "url", "timeout", "seen_at"]
     list_filter = ["session__status"]
     search_fields = ["session__name", "session__user__username"]
     actions = [bulk_action("end", "End", end_session)]

@@ -47,7 +47,7 @@ class SessionSerializer(serializers.ModelSerializer):
     url = serializers.CharField(source="driver_session.url", allow_null=True)
     address = serializers.CharField(source="driver_session.address", allow_null=True)
     timeout = serializers.FloatField(source="driver_session.timeout", allow_null=True)
-    seen_at = serializers.DateTimeField(source="driver_session.heard_at", allow_null=True)
+    seen_at = serializers.DateTimeField(source="driver_session.seen_at", allow_null=True)
     counters = serializers.SerializerMethodField(help_text="By type; only a driver has any.")
 
     class Meta:

@@ -36,7 +36,7 @@ def open_session(settings: Data, *, actor: Actor) -> Session:
         fields["inside"] = find_reservation(reservation, user.pk)
     session = Session.objects.create(kind=Session.Kind.DRIVER, user=user, pool=pool, **fields)
     DriverSession.objects.create(
-        session=session, address=actor.address, heard_at=session.started_at, **own
+        session=session, address=actor.address, seen_at=session.started_at, **own
     )
     actor.record("open", session)
     notify(sessions=[session.pk])
@@ -157,7 +157,7 @@ def _running_driver(session_id: int, actor: Actor) -> Session:
 
 
 def _hear(session_id: int) -> None:
-    DriverSession.objects.filter(pk=session_id).update(heard_at=Now())
+    DriverSession.objects.filter(pk=session_id).update(seen_at=Now())
 
 
 def _find_grant(grant_id: int) -> Grant:

@@ -16,7 +16,7 @@ class DriverSession(models.Model):
     url = models.CharField(max_length=2000, blank=True)
     address = models.CharField(max_length=64, blank=True, help_text="Where it was opened from.")
     timeout = models.FloatField(help_text="The longest silence that it survives.")
-    heard_at = models.DateTimeField(db_default=Now())
+    seen_at = models.DateTimeField(db_default=Now())
 
     def __str__(self) -> str:
         return f"driver of session {self.pk}"

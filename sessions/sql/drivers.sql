@@ -3,7 +3,7 @@ SELECT driver.session_id, driver.timeout
 FROM farm_sessions_session session
 JOIN farm_sessions_driversession driver ON driver.session_id = session.id
 WHERE session.status = 'running'
-  AND driver.heard_at < %(now)s - make_interval(secs => driver.timeout)
+  AND driver.seen_at < %(now)s - make_interval(secs => driver.timeout)
 
 -- name: being_revoked
 -- Requests whose grants have been told to stop, and whose drivers do not know yet.

@@ -177,7 +177,7 @@ def test_silence_ends_a_session_unless_the_server_was_away(artist):
     with CaptureQueriesContext(connection) as statements:
         RequestProvider().sweep(timezone.now())
     assert len(statements) == 1
-    DriverSession.objects.update(heard_at=timezone.now() - timedelta(seconds=60))
+    DriverSession.objects.update(seen_at=timezone.now() - timedelta(seconds=60))
     beat(Service.Kind.WEB)
     cycle(sweep=True)
     assert silent.read()["status"] == "running"
