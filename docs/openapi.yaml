@@ -105,6 +105,95 @@ paths:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: ''
+  /api/v1/burst-agents/:
+    get:
+      operationId: burst_agents_list
+      description: The agents that the farm has asked for, newest first.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      - in: query
+        name: shape
+        schema:
+          type: string
+      - in: query
+        name: state
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - ended
+            - joined
+            - queued
+            - starting
+            - stopping
+            - submitting
+        explode: true
+        style: form
+      tags:
+      - burst-agents
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedBurstAgentList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/burst-agents/{id}/:
+    get:
+      operationId: burst_agents_retrieve
+      description: The agents that the farm has asked for, newest first.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - burst-agents
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BurstAgent'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
   /api/v1/commands/:
     get:
       operationId: commands_list
@@ -1067,6 +1156,210 @@ paths:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: ''
+  /api/v1/host-shapes/:
+    get:
+      operationId: host_shapes_list
+      description: The kinds of host that the farm asks Slurm for while work waits.
+        Admins change them.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: name
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      tags:
+      - host-shapes
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedHostShapeList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: host_shapes_create
+      description: The kinds of host that the farm asks Slurm for while work waits.
+        Admins change them.
+      tags:
+      - host-shapes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/HostShapeSettings'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HostShape'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/host-shapes/{id}/:
+    get:
+      operationId: host_shapes_retrieve
+      description: The kinds of host that the farm asks Slurm for while work waits.
+        Admins change them.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - host-shapes
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HostShape'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    patch:
+      operationId: host_shapes_partial_update
+      description: The kinds of host that the farm asks Slurm for while work waits.
+        Admins change them.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - host-shapes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedHostShapeSettings'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HostShape'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    delete:
+      operationId: host_shapes_destroy
+      description: Refused while any of its agents is queued or running.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: reason
+        schema:
+          type: string
+        description: Kept in the audit trail.
+      tags:
+      - host-shapes
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/host-shapes/{id}/retry/:
+    post:
+      operationId: host_shapes_retry_create
+      description: 'For wranglers: end its back-off now.'
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - host-shapes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HostShape'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
   /api/v1/hosts/:
     get:
       operationId: hosts_list
@@ -1121,6 +1414,7 @@ paths:
             type: string
             enum:
             - down
+            - left
             - up
         explode: true
         style: form
@@ -4992,6 +5286,73 @@ components:
           description: Seconds, or such as `2h`; at most 7 days.
       required:
       - duration
+    BurstAgent:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        name:
+          type: string
+          description: Of its job and of its host.
+          maxLength: 64
+        shape:
+          type: string
+        state:
+          enum:
+          - submitting
+          - queued
+          - starting
+          - joined
+          - stopping
+          - ended
+          type: string
+        host:
+          type: integer
+          nullable: true
+        provider_id:
+          type: string
+          description: Slurm's job id.
+          maxLength: 255
+        provider_state:
+          type: string
+          description: What its provider last said.
+        node:
+          type: string
+          maxLength: 255
+        reason:
+          type: string
+          description: Why it is stopping, or has ended.
+        created_at:
+          type: string
+          format: date-time
+        started_at:
+          type: string
+          format: date-time
+          nullable: true
+        expires_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: When its time limit runs out.
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - created_at
+      - ended_at
+      - expires_at
+      - host
+      - id
+      - name
+      - node
+      - provider_id
+      - provider_state
+      - reason
+      - shape
+      - started_at
+      - state
     Command:
       type: object
       properties:
@@ -5624,6 +5985,7 @@ components:
           enum:
           - up
           - down
+          - left
           type: string
         locked:
           type: boolean
@@ -5728,6 +6090,247 @@ components:
       - used_gpus
       - used_memory
       - working_hours
+    HostShape:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          description: A tag of its hosts, and the start of their names.
+          maxLength: 40
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_-]*$
+        provider:
+          enum:
+          - slurm
+          type: string
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+        gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+        gpu_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          description: Of a host's GPUs together.
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+        max_hosts:
+          type: integer
+          maximum: 5000
+          minimum: 0
+          description: Queued and running together. 0 turns it off.
+        demand_wait:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: How long work waits for a host before one is asked for.
+        idle_time:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: How long a host idles before it leaves.
+        time_limit:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: Of each agent's job.
+        time_margin:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: This long before its time limit, a host takes no new work.
+        join_timeout:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: How long a running job has to connect its agent.
+        farm_url:
+          type: string
+          description: FARM_URL, as the nodes see the farm.
+          maxLength: 2000
+        agent_command:
+          type: string
+          description: Shell lines. The last starts the agent, and the farm adds its
+            flags.
+          maxLength: 10000
+        partition:
+          type: string
+          maxLength: 255
+        account:
+          type: string
+          maxLength: 255
+        sbatch_arguments:
+          type: array
+          items:
+            type: string
+            maxLength: 2000
+          description: More options, each written like --qos=low.
+          maxItems: 100
+        id:
+          type: integer
+        agents:
+          type: integer
+          description: Those that have not ended.
+        setbacks:
+          type: array
+          items:
+            $ref: '#/components/schemas/Setback'
+      required:
+      - account
+      - agent_command
+      - agents
+      - cores
+      - demand_wait
+      - farm_url
+      - gpu_memory
+      - gpus
+      - id
+      - idle_time
+      - join_timeout
+      - max_hosts
+      - memory
+      - name
+      - partition
+      - provider
+      - sbatch_arguments
+      - setbacks
+      - tags
+      - time_limit
+      - time_margin
+    HostShapeSettings:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          description: A tag of its hosts, and the start of their names.
+          maxLength: 40
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_-]*$
+        provider:
+          enum:
+          - slurm
+          type: string
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+        gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+        gpu_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          description: Of a host's GPUs together.
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+        max_hosts:
+          type: integer
+          maximum: 5000
+          minimum: 0
+          description: Queued and running together. 0 turns it off.
+        demand_wait:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: How long work waits for a host before one is asked for.
+        idle_time:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: How long a host idles before it leaves.
+        time_limit:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: Of each agent's job.
+        time_margin:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: This long before its time limit, a host takes no new work.
+        join_timeout:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: How long a running job has to connect its agent.
+        farm_url:
+          type: string
+          description: FARM_URL, as the nodes see the farm.
+          maxLength: 2000
+        agent_command:
+          type: string
+          description: Shell lines. The last starts the agent, and the farm adds its
+            flags.
+          maxLength: 10000
+        partition:
+          type: string
+          maxLength: 255
+        account:
+          type: string
+          maxLength: 255
+        sbatch_arguments:
+          type: array
+          items:
+            type: string
+            maxLength: 2000
+          description: More options, each written like --qos=low.
+          maxItems: 100
+      required:
+      - cores
+      - farm_url
+      - max_hosts
+      - memory
+      - name
     IssuedToken:
       type: object
       properties:
@@ -6638,6 +7241,20 @@ components:
           type: string
           format: uri
           nullable: true
+    PaginatedBurstAgentList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/BurstAgent'
+        next:
+          type: string
+          format: uri
+          nullable: true
     PaginatedCommandList:
       type: object
       required:
@@ -6718,6 +7335,20 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Host'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedHostShapeList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/HostShape'
         next:
           type: string
           format: uri
@@ -7017,6 +7648,108 @@ components:
           nullable: true
           description: When farm frames are kept off, like `mon-fri 09:00-18:00 Europe/London`.
           maxLength: 500
+    PatchedHostShapeSettings:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        name:
+          type: string
+          description: A tag of its hosts, and the start of their names.
+          maxLength: 40
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_-]*$
+        provider:
+          enum:
+          - slurm
+          type: string
+        cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+        memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+        gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+        gpu_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          description: Of a host's GPUs together.
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+        max_hosts:
+          type: integer
+          maximum: 5000
+          minimum: 0
+          description: Queued and running together. 0 turns it off.
+        demand_wait:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: How long work waits for a host before one is asked for.
+        idle_time:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: How long a host idles before it leaves.
+        time_limit:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: Of each agent's job.
+        time_margin:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: This long before its time limit, a host takes no new work.
+        join_timeout:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          description: How long a running job has to connect its agent.
+        farm_url:
+          type: string
+          description: FARM_URL, as the nodes see the farm.
+          maxLength: 2000
+        agent_command:
+          type: string
+          description: Shell lines. The last starts the agent, and the farm adds its
+            flags.
+          maxLength: 10000
+        partition:
+          type: string
+          maxLength: 255
+        account:
+          type: string
+          maxLength: 255
+        sbatch_arguments:
+          type: array
+          items:
+            type: string
+            maxLength: 2000
+          description: More options, each written like --qos=low.
+          maxItems: 100
     PatchedJobSettings:
       type: object
       description: What can still change once a job is submitted.
@@ -7895,6 +8628,33 @@ components:
       - timeout
       - url
       - user
+    Setback:
+      type: object
+      properties:
+        kind:
+          enum:
+          - unreachable
+          - refused
+          - not_joining
+          type: string
+        message:
+          type: string
+        failures:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        since:
+          type: string
+          format: date-time
+        retry_at:
+          type: string
+          format: date-time
+      required:
+      - failures
+      - kind
+      - message
+      - retry_at
+      - since
     Slice:
       type: object
       properties:

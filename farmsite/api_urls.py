@@ -21,6 +21,7 @@ from sessions.api.missing import NoSuchRouteView
 from sessions.api.pools import PoolViewSet
 from sessions.api.rm_state import RMStateView
 from sessions.api.sessions import SessionViewSet
+from sessions.burst.api import BurstAgentViewSet, HostShapeViewSet
 
 router = SimpleRouter()
 router.register("jobs", JobViewSet)
@@ -29,6 +30,8 @@ router.register("frames", FrameViewSet)
 router.register("commands", CommandViewSet)
 router.register("depends", DependencyViewSet)
 router.register("hosts", HostViewSet)
+router.register("host-shapes", HostShapeViewSet)
+router.register("burst-agents", BurstAgentViewSet)
 router.register("limits", LimitViewSet)
 router.register("pools", PoolViewSet)
 router.register("sessions", SessionViewSet)

@@ -9,12 +9,13 @@ from axes.models import AccessLog
 from django.conf import settings
 from django.contrib.admin.models import LogEntry
 from django.contrib.sessions.models import Session as BrowserSession
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django_q.models import Task
 
 from farmsite.retention.queries import sql
 from sessions.access.models import AuditEntry, Token
-from sessions.models import Event
+from sessions.burst.models import BurstAgent
+from sessions.models import Event, Grant, Host
 
 ROWS_PER_BATCH = 2000
 CHUNKS_PER_BATCH = 500
@@ -41,6 +42,11 @@ def remove_records(now: datetime) -> Iterator[None]:
     if jobs := settings.FARM_KEEP_JOBS:
         cutoff = now - timedelta(seconds=jobs)
         expired += [Event.objects.filter(at__lt=cutoff), Task.objects.filter(stopped__lt=cutoff)]
+        left = Host.objects.filter(state=Host.State.LEFT, created_at__lt=cutoff, events=None)
+        expired += [
+            BurstAgent.objects.filter(ended_at__lt=cutoff),
+            left.filter(~Exists(Grant.objects.filter(host=OuterRef("pk")))),
+        ]
     if jobs and settings.FARM_KEEP_AUDIT:
         cutoff = now - timedelta(seconds=max(jobs, settings.FARM_KEEP_AUDIT))
         expired += [

@@ -23,6 +23,7 @@ from django_q.tasks import async_task
 
 from farmsite.retention import schedule_retention
 from farmsite.runtime.broker import OWN_QUEUE, ListeningBroker, forget_old_canaries
+from farmsite.runtime.burst import keep_burst_process
 from layers.commands.queue import requeue_stale
 from layers.notifications.sending import enqueue_notifications
 from sessions.models import Service
@@ -103,6 +104,7 @@ def _watch(progress: Connection, busy: set[int], keeper: Any, stopping: threadin
         if not silent_for:
             beat(Service.Kind.COMMANDS)
         requeue_stale()
+        keep_burst_process()
         if stopping.wait(CANARY_EVERY):
             return
     log.warning("The task queue's workers stalled; starting them again")

@@ -21,6 +21,7 @@ FARM_PREEMPT_SHARE_AFTER = environment.seconds("FARM_PREEMPT_SHARE_AFTER", 300)
 FARM_PREEMPT_INTERVAL = environment.seconds("FARM_PREEMPT_INTERVAL", 60)
 FARM_NODE_WAIT = environment.seconds("FARM_NODE_WAIT", 0)
 FARM_RACK_WAIT = environment.seconds("FARM_RACK_WAIT", 0)
+FARM_BURST_INTERVAL = environment.seconds("FARM_BURST_INTERVAL", 5, minimum=0.1)
 FARM_KEEP_LOGS = environment.retention("FARM_KEEP_LOGS", "30d")
 FARM_KEEP_JOBS = environment.retention("FARM_KEEP_JOBS", "180d")
 FARM_KEEP_AUDIT = environment.retention("FARM_KEEP_AUDIT", "730d")
@@ -74,6 +75,7 @@ INSTALLED_APPS = [
     "servestatic",
     "sessions.access",
     "sessions",
+    "sessions.burst",
     "reservations",
     "layers",
 ]

@@ -15,6 +15,7 @@ from sessions.access.actors import Actor
 from sessions.access.errors import Conflict
 from sessions.actions import drain_host, quarantine_host, unlock_host
 from sessions.actions.losses import give_up_host
+from sessions.burst.actions import retry_shape
 from sessions.bus import notify
 from sessions.models import Grant
 from sessions.planner.wording import count_of
@@ -141,6 +142,12 @@ def _render_again(concern: Concern, actor: Actor, reason: str) -> str:
     return f"Rendering {what} again."
 
 
+def _try_bursting(concern: Concern, actor: Actor, reason: str) -> str:
+    for shape in concern.facts["shapes"]:
+        retry_shape(shape.pk, actor=actor, reason=reason)
+    return "It is tried again within seconds."
+
+
 FOR_ANY: dict[str, Fix] = {"acknowledge": _acknowledge, "reopen": _reopen}
 FIXES: dict[tuple[str, str], Fix] = {
     ("failures", "retry"): _retry,
@@ -154,5 +161,6 @@ FIXES: dict[tuple[str, str], Fix] = {
     ("quarantined", "release"): _release,
     ("lost", "requeue"): _requeue,
     ("lost", "drain"): _drain,
+    ("burst", "retry"): _try_bursting,
     ("events", "retry"): _render_again,
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from layers.attention import failures, hosts, incidents, stuck, waits
+from layers.attention import burst, failures, hosts, incidents, stuck, waits
 from layers.attention.concerns import RECENT, Concern, Readings
 from layers.models import Acknowledgement
 
@@ -10,6 +10,7 @@ from layers.models import Acknowledgement
 FINDERS: dict[str, Callable[[Readings], Iterable[Concern]]] = {
     "service": incidents.stopped_services,
     "lost": hosts.lost_hosts,
+    "burst": burst.burst_setbacks,
     "failing": hosts.failing_hosts,
     "failures": failures.failure_groups,
     "memory": failures.memory_kills,

@@ -9,7 +9,8 @@ from django.db.models import F
 from layers.attention.concerns import MOST_OF_A_KIND, Concern, Readings, Severity
 from layers.estimates import estimate_jobs
 from layers.models import Dependency, Job, Layer
-from sessions.planner import Snapshot, explain
+from sessions.burst.why import explain
+from sessions.planner import Snapshot
 from sessions.planner.accounts import Accounts, is_due
 from sessions.planner.fit import mismatch
 from sessions.planner.rooms import Rooms

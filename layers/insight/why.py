@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from django.db.models import Q
 
 from layers.models import Dependency, Job, Layer
-from sessions.planner import Explanation, Reason, Snapshot, explain
+from sessions.burst.why import explain
+from sessions.planner import Explanation, Reason, Snapshot
 from sessions.planner.views import DemandView
 from sessions.planner.wording import count_of
 from sessions.snapshot import take_snapshot

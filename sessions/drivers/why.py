@@ -1,7 +1,8 @@
 """Answers "why is this waiting?" for a session's first pending request."""
 
 from sessions.models import Session
-from sessions.planner import Explanation, Reason, explain
+from sessions.burst.why import explain
+from sessions.planner import Explanation, Reason
 from sessions.snapshot import take_snapshot
 
 

@@ -9,7 +9,8 @@ import orjson
 from django.utils import timezone
 
 from sessions.models import Grant, Session
-from sessions.planner import Snapshot, explain, pool_shares
+from sessions.burst.why import explain
+from sessions.planner import Snapshot, pool_shares
 from sessions.providers import Remark, registry
 from sessions.queries import Queries, int_array
 from sessions.rm_state.shapes import Entry, PoolStanding, ShownGrant, Slices, State

@@ -18,6 +18,7 @@ ANYONE = USERS_AND_DRIVERS | {"stranger", "agent"}
 
 LAYER = {"name": "more", "command": "true"}
 FORM = {"name": "new", "layer": "1", "1-name": "render", "1-command": "true"}
+SHAPE = {"name": "new", "cores": 1, "memory": "1G", "max_hosts": 1, "farm_url": "http://farm"}
 WAIT = {"layer": "last"}
 WORK = ("jobs/{job}", "layers/{layer}")
 PARTS = (*WORK, "frames/{frame}")
@@ -84,6 +85,14 @@ ROUTES = [
     ("POST hosts/{host}/drain/", OWNER),
     ("POST hosts/{host}/quarantine/", WRANGLERS, {"reason": "Bad memory"}),
     ("POST hosts/{host}/release-name/", ADMINS),
+    ("GET host-shapes/", USERS),
+    ("POST host-shapes/", ADMINS, SHAPE),
+    ("GET host-shapes/{host-shape}/", USERS),
+    ("PATCH host-shapes/{host-shape}/", ADMINS, {"max_hosts": 2}),
+    ("DELETE host-shapes/{host-shape}/", ADMINS),
+    ("POST host-shapes/{host-shape}/retry/", WRANGLERS),
+    ("GET burst-agents/", USERS),
+    ("GET burst-agents/{burst-agent}/", USERS),
     ("GET limits/", USERS),
     ("POST limits/", WRANGLERS, {"name": "new", "maximum": 1}),
     ("GET limits/{limit}/", USERS),
@@ -181,6 +190,7 @@ ADMIN_ACTIONS = {
     "django_q.failure": ["resubmit_task"],
     "django_q.success": ["resubmit_task"],
     "farm_access.token": ["revoke"],
+    "farm_burst.hostshape": ["retry", "delete"],
     "farm_sessions.driversession": ["end"],
     "farm_sessions.grant": ["revoke"],
     "farm_sessions.host": ["lock", "drain", "quarantine", "unlock", "release"],

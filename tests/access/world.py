@@ -4,10 +4,12 @@ from contextlib import contextmanager
 
 from django.db import transaction
 from django.test import Client
+from django.utils import timezone
 
 from layers.models import Dependency, Frame
 from sessions.access.models import AuditEntry, Token
 from sessions.access.tokens import issue_token, sign_in_path
+from sessions.burst.models import HostShape
 from sessions.models import Event, Grant, LogChunk, Service, Thumbnail
 from sessions.services import beat
 from tests.support.api import caller
@@ -31,6 +33,7 @@ class World:
         self.owner, self.wrangler = people["owner"], people["wrangler"]
         self.ids = {}
         self._add_resources()
+        self._add_shape()
         self._add_job()
         self._add_session()
         self._run()
@@ -63,6 +66,13 @@ class World:
         self.ids["pool"] = self._made(self.wrangler, "pools/", name=MARKUP)
         self.ids["limit"] = self._made(self.wrangler, "limits/", name="nuke", maximum=1)
         self._made(self.wrangler, "limits/", name="arnold", maximum=9)
+
+    def _add_shape(self):
+        now = timezone.now()
+        shape = HostShape.objects.create(name="cpu", millicores=1000, memory=2**30, max_hosts=1)
+        shape.setbacks.create(kind="refused", message=MARKUP, failures=1, since=now, retry_at=now)
+        agent = shape.agents.create(state="ended", reason=MARKUP, created_at=now, ended_at=now)
+        self.ids |= {"host-shape": shape.pk, "burst-agent": agent.pk}
 
     def _add_job(self):
         env = {"env": {"KEY": SECRET}}

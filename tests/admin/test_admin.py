@@ -18,7 +18,7 @@ def submit(client, url, /, **edits):
 
 def test_every_model_has_pages_that_open(admin_client, job):
     Host.objects.create(name="node", millicores=1000, memory=2**30)
-    for label in ("layers", "farm_sessions", "farm_access"):
+    for label in ("layers", "farm_sessions", "farm_access", "farm_burst"):
         for model in apps.get_app_config(label).get_models():
             assert admin.site.is_registered(model)
             url = reverse(f"admin:{label}_{model._meta.model_name}_changelist")

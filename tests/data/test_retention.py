@@ -38,6 +38,7 @@ from tests.support.ledger import (
 # Every model that belongs to a session. Add one here once retention removes its rows.
 HANDLED = {
     "farm_access": "Token AuditEntry",
+    "farm_burst": "BurstAgent",
     "farm_sessions": "Session Demand Demand_limits Grant Hold Report LogChunk Event DriverSession "
     "DriverRequest RequestCounters DriverEvent Thumbnail",
     "layers": "Job Layer Frame Dependency Edge Recheck Command Suspicion Note Delivery",

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from layers.estimates import Estimate, estimate_jobs
 from layers.insight.why import MOST_LAYERS
 from layers.models import Job
-from sessions.planner import Explanation, Snapshot, explain, queue_order
+from sessions.burst.why import explain
+from sessions.planner import Explanation, Snapshot, queue_order
 from sessions.values.units import format_duration
 
 

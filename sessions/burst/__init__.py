@@ -1,0 +1,1 @@
+"""Bursting: borrowing hosts from an outside resource manager while work waits."""

@@ -1,0 +1,69 @@
+"""The planner's answer to "why is this waiting?", with the hosts that bursting may yet bring."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from django.db.models import Prefetch
+
+from sessions import planner
+from sessions.burst.models import LIVE, BurstAgent, HostShape
+from sessions.planner import Explanation, Reason, Snapshot
+from sessions.planner.fit import mismatch
+from sessions.planner.views import HostView
+from sessions.planner.wording import count_of
+from sessions.values.units import format_duration
+
+NO_HOST_FITS = "Can never run here."
+# With these, no host is asked for.
+GATES = ("paused", "start_after", "limit", "max_cores", "pool")
+
+
+class Offer(NamedTuple):
+    sample: HostView
+    sentence: str
+    is_news: bool  # Worth a place in the summary, even where the farm's own hosts will do.
+
+
+def explain(snapshot: Snapshot, demand_id: int) -> Explanation:
+    answer = planner.explain(snapshot, demand_id)
+    demand = snapshot.demands.get(demand_id)
+    if demand is None or not demand.waiting:
+        return answer
+    is_contained = demand.driver or snapshot.sessions[demand.session_id].inside is not None
+    if is_contained or not (answer.can_run or answer.summary.startswith(NO_HOST_FITS)):
+        return answer
+    offers = [offer for offer in _offers(snapshot) if not mismatch(demand.shape, offer.sample)]
+    if not offers:
+        return answer
+    gate = next((one for one in answer.reasons if one.code in GATES and one.hosts is None), None)
+    if gate:
+        return Explanation(f"{gate.message[0].upper()}{gate.message[1:]}.", answer.reasons, True)
+    reasons = [*answer.reasons, *(Reason("burst", offer.sentence) for offer in offers)]
+    first = max(offers, key=lambda offer: offer.is_news)
+    if not answer.can_run:
+        return Explanation(f"Waiting for a host. {first.sentence}.", reasons, True)
+    summary = f"{answer.summary} {first.sentence}." if first.is_news else answer.summary
+    return Explanation(summary, reasons, True)
+
+
+@lru_cache(maxsize=1)
+def _offers(snapshot: Snapshot) -> list[Offer]:
+    """Read once for each snapshot, however many demands it explains."""
+    agents = Prefetch("agents", BurstAgent.objects.filter(LIVE))
+    shapes = HostShape.objects.filter(max_hosts__gt=0).prefetch_related("setbacks", agents)
+    return [Offer(shape.sample, *_standing(shape)) for shape in shapes.order_by("name")]
+
+
+def _standing(shape: HostShape) -> tuple[str, bool]:
+    provider, agents = shape.get_provider_display(), shape.agents.all()
+    if setbacks := shape.setbacks.all():
+        return f"{setbacks[0]}: {setbacks[0].message[:300].removesuffix('.')}", True
+    if pending := [agent for agent in agents if agent.is_pending]:
+        asked = (
+            f"{provider} has been asked for {count_of(len(pending), 'host')} of the shape {shape}"
+        )
+        return f"{asked}: {pending[0].provider_state}" if pending[0].provider_state else asked, True
+    if len(agents) >= shape.max_hosts:
+        return f"The shape {shape} is at its maximum of {count_of(shape.max_hosts, 'host')}", False
+    wait = format_duration(shape.demand_wait)
+    return f"{provider} is asked for hosts of the shape {shape} once work has waited {wait}", False
