@@ -5,10 +5,15 @@ import pytest
 from django.conf import settings
 
 from farmsite.runtime.postgres import Cluster
+from farmsite.runtime.processes import collect_garbage_rarely
 from tests.support.api import caller
 from tests.support.browser import chromium
 from tests.support.database import seed_database
 from tests.support.farm import Farm
+
+
+def pytest_collection_finish():
+    collect_garbage_rarely()
 
 
 @pytest.fixture(scope="session")

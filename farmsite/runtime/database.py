@@ -1,5 +1,6 @@
 """Sets Django up and brings its database to the current schema."""
 
+import gc
 import os
 
 import django
@@ -13,7 +14,12 @@ MIGRATION_LOCK = 0x4641524C
 
 def set_up_django() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "farmsite.settings"
-    django.setup()
+    gc.disable()  # Imports leave next to no garbage, and looking for it is a fifth of their time.
+    try:
+        django.setup()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def explain(error: Exception) -> str:
