@@ -1,7 +1,7 @@
 """Answers "why is this waiting?" for a session's first pending request."""
 
-from sessions.models import Session
 from sessions.burst.why import explain
+from sessions.models import Session
 from sessions.planner import Explanation, Reason
 from sessions.snapshot import take_snapshot
 

@@ -8,8 +8,8 @@ from typing import Any, cast
 import orjson
 from django.utils import timezone
 
-from sessions.models import Grant, Session
 from sessions.burst.why import explain
+from sessions.models import Grant, Session
 from sessions.planner import Snapshot, pool_shares
 from sessions.providers import Remark, registry
 from sessions.queries import Queries, int_array
