@@ -1,14 +1,11 @@
 """Each peer, with one worker of 16 slots."""
 
-import getpass
 import multiprocessing
-import os
 import shlex
-import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +15,7 @@ import psutil
 from benchmarks.harness import real_farm
 from benchmarks.peers.work import SLOTS, Peer, Stage
 from tests.support.farm import Farm, wait_for
+from tests.support.slurm import private_slurm
 
 
 class Farmsite:
@@ -108,36 +106,9 @@ def xargs(folder: Path) -> Iterator[Peer]:
     yield Xargs()
 
 
-SLURM_CONFIGURATION = """
-ClusterName=bench
-SlurmctldHost={host}(127.0.0.1)
-SlurmUser={user}
-AuthInfo=socket={folder}/munge
-StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
-SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
-ProctrackType=proctrack/pgid
-TaskPlugin=task/none
-SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
-SchedulerType=sched/builtin
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
-SlurmdParameters=config_overrides
-MaxArraySize=100001
-MaxJobCount=200000
-NodeName={host} NodeAddr=127.0.0.1 CPUs={slots}
-PartitionName=all Nodes=ALL Default=YES
-"""
-
-
 class Slurm:
-    def __init__(self, folder: Path) -> None:
-        self.env = os.environ | {"SLURM_CONF": str(folder / "slurm.conf")}
-        self.folder = folder
-
-    def run(self, *command: str) -> str:
-        return subprocess.check_output(command, env=self.env, cwd=self.folder, text=True).strip()
+    def __init__(self, run: Callable[..., str]) -> None:
+        self.run = run
 
     def prepare(self, stages: list[Stage]) -> Callable[[], object]:
         def submit() -> None:
@@ -155,24 +126,5 @@ class Slurm:
 
 @contextmanager
 def slurm(folder: Path) -> Iterator[Peer]:
-    peer = Slurm(folder)
-    host, user = socket.gethostname().partition(".")[0], getpass.getuser()
-    text = SLURM_CONFIGURATION.format(host=host, user=user, folder=folder, slots=SLOTS)
-    (folder / "slurm.conf").write_text(text)
-    (folder / "key").write_bytes(os.urandom(128))
-    files = {"socket": "munge", "key-file": "key", "pid-file": "pid", "seed-file": "seed"}
-    munged = [
-        "munged",
-        "-F",
-        "--force",
-        *(f"--{key}={folder / name}" for key, name in files.items()),
-    ]
-    with ExitStack() as running:
-        for command in (munged, ["slurmctld", "-D"], ["slurmd", "-D"]):
-            process = subprocess.Popen(command, env=peer.env, stderr=subprocess.DEVNULL)
-            running.enter_context(process)
-            running.callback(process.terminate)
-            time.sleep(1)
-        wait_for(lambda: peer.run("sinfo", "--noheader", "--format=%t") == "idle")
-        yield peer
-        peer.run("scancel", "--partition=all")
+    with private_slurm(folder, cpus=SLOTS) as cluster:
+        yield Slurm(cluster.run)
