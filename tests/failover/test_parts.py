@@ -17,6 +17,7 @@ from psutil import STATUS_STOPPED, Process
 
 from farmsite.runtime import broker, commands
 from farmsite.settings import environment
+from sessions import services
 from sessions.agents import hub
 from sessions.agents.link import SUPERSEDED, Link, new_connection_id
 from sessions.cycle import scheduler
@@ -29,11 +30,14 @@ from tests.support.ledger import add_host, live_grants, submit
 pytestmark = pytest.mark.django_db(transaction=True)
 
 NAME = "scheduler left 7 abcd"
+OWN_LABEL = "farmsite 0a0a0a scheduler right 7 abcd"
 
 
 @pytest.fixture
 def connect():
     with ExitStack() as cleanup:
+        services.sql.label_connection(label=OWN_LABEL)
+        cleanup.callback(connection.close)
 
         def other_process(label=f"farmsite 0a0a0a {NAME}"):
             parameters = connection.get_connection_params() | {"application_name": label}
@@ -119,6 +123,7 @@ def test_the_busy_the_harmless_and_strangers_are_spared(connect):
     in_a_transaction(busy)
     connect().execute("LISTEN quiet")
     in_a_transaction(connect("psql"))
+    leading(connect(OWN_LABEL))  # With no standby, removing a slow leader would gain nothing.
     in_mid_result(connect("farmsite"))  # As a backup to a slow disk is.
     for _ in range(LOOKS_AT_ANY + 1):
         busy.execute("SELECT 1")
