@@ -3,7 +3,6 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -138,9 +137,14 @@ def test_saving_takes_one_statement_or_none(scraper, django_assert_num_queries):
 
 
 def test_a_scrape_reads_no_frame_and_no_ended_grant(scraper):
-    with CaptureQueriesContext(connection) as queries:
+    statements = []
+
+    def note(execute, statement, *rest):
+        statements.append(statement)
+        return execute(statement, *rest)
+
+    with connection.execute_wrapper(note):
         scrape(scraper)
-    statements = [query["sql"] for query in queries]
     assert not [each for each in statements if "layers_frame" in each]
     [grants] = [each for each in statements if "farm_sessions_grant" in each]
     assert "farm_sessions_grant WHERE ended_at IS NULL" in grants
