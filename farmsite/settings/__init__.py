@@ -91,6 +91,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "axes.middleware.AxesMiddleware",
+    "farmsite.middleware.on_one_thread",
 ]
 if FARM_SIGN_ON_HEADER:  # noqa: F405
     MIDDLEWARE.insert(-1, "sessions.access.sign_on.SignOnMiddleware")
