@@ -6135,7 +6135,7 @@ components:
           maximum: 5000
           minimum: 0
           description: Queued and running together. 0 turns it off.
-        demand_wait:
+        wait_time:
           oneOf:
           - type: number
             minimum: 0
@@ -6206,7 +6206,6 @@ components:
       - agent_command
       - agents
       - cores
-      - demand_wait
       - farm_url
       - gpu_memory
       - gpus
@@ -6223,6 +6222,7 @@ components:
       - tags
       - time_limit
       - time_margin
+      - wait_time
     HostShapeSettings:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
@@ -6268,7 +6268,7 @@ components:
           maximum: 5000
           minimum: 0
           description: Queued and running together. 0 turns it off.
-        demand_wait:
+        wait_time:
           oneOf:
           - type: number
             minimum: 0
@@ -7693,7 +7693,7 @@ components:
           maximum: 5000
           minimum: 0
           description: Queued and running together. 0 turns it off.
-        demand_wait:
+        wait_time:
           oneOf:
           - type: number
             minimum: 0

@@ -12,8 +12,10 @@ from reservations.lifecycle import close_reservation, open_reservation
 from reservations.models import Reservation
 from sessions.access.actors import Actor
 from sessions.actions.pools import DEFAULT_POOL, find_pool
+from sessions.burst.models import hosts_on_offer
 from sessions.ledger import lock_sessions
 from sessions.models import Host, Pool
+from sessions.planner.fit import mismatch
 from sessions.planner.wording import cores
 from sessions.values.units import format_size
 
@@ -27,7 +29,7 @@ def create_reservation(data: Mapping[str, Any], *, actor: Actor) -> Reservation:
     user = actor.require_user()
     pool = find_pool(data.get("pool", DEFAULT_POOL))
     settings = {"name": f"{user.username}'s reservation", **data, **_size(data)}
-    hosts = Host.objects.all()
+    hosts = Host.objects.exclude(state=Host.State.LEFT)
     if name := settings.pop("host", None):
         hosts = hosts.filter(name__iexact=name)
         if not hosts:
@@ -35,7 +37,9 @@ def create_reservation(data: Mapping[str, Any], *, actor: Actor) -> Reservation:
         settings["host"] = hosts[0].name
     settings |= {"user": user, "pool": pool, "purpose": Reservation.Purpose.USER}
     reservation = open_reservation(**settings)
-    if hopeless := why_none_could_hold(shape_of(reservation.demand, ""), list(hosts)):
+    shape = shape_of(reservation.demand, "")
+    hopeless = why_none_could_hold(shape, list(hosts))
+    if hopeless and (name or all(mismatch(shape, offer) for offer in hosts_on_offer())):
         raise ValidationError(hopeless, code="never_fits")
     if refusal := _refusal(pool, reservation):
         close_reservation(reservation, refusal, refused=True)

@@ -12,9 +12,10 @@ from reservations.allotments import allotment_of
 from reservations.closing import preempt
 from reservations.hosts import misfit, shape_of
 from reservations.models import Reservation
+from sessions.burst.why import explain
 from sessions.bus import notify
 from sessions.models import Grant, Host
-from sessions.planner import Snapshot, explain
+from sessions.planner import Snapshot
 from sessions.planner.accounts import Accounts
 from sessions.snapshot import take_snapshot
 from sessions.values.units import format_duration, format_size

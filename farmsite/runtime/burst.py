@@ -19,9 +19,6 @@ from farmsite.runtime.processes import spawn
 log = logging.getLogger("farmsite.runtime.burst")
 
 BURST_LOCK = 0x46415242
-# Between two statements it waits for a few of the provider's commands at most. A holder of the
-# lock that is silent for longer is frozen, and PostgreSQL ends its session.
-FROZEN_AFTER = 120
 
 _child: subprocess.Popen[bytes] | None = None
 
@@ -36,11 +33,8 @@ def keep_burst_process() -> None:
 
 
 def _take_lock() -> bool:
-    """Held until the connection closes, and all of a round's writes are on that connection."""
-    patience = f"{round(FROZEN_AFTER + settings.FARM_BURST_INTERVAL)}s"
+    """It goes with the connection that rounds write on, which a scheduler ends if this freezes."""
     with connection.cursor() as cursor:
-        for name in ("idle_session_timeout", "idle_in_transaction_session_timeout"):
-            cursor.execute("SELECT set_config(%s, %s, false)", [name, patience])
         cursor.execute("SELECT pg_try_advisory_lock(%s)", [BURST_LOCK])
         return bool(cursor.fetchone()[0])
 

@@ -22,6 +22,8 @@ FARM_PREEMPT_INTERVAL = environment.seconds("FARM_PREEMPT_INTERVAL", 60)
 FARM_NODE_WAIT = environment.seconds("FARM_NODE_WAIT", 0)
 FARM_RACK_WAIT = environment.seconds("FARM_RACK_WAIT", 0)
 FARM_BURST_INTERVAL = environment.seconds("FARM_BURST_INTERVAL", 5, minimum=0.1)
+if FARM_BURST_INTERVAL > 60:  # A lock's holder that is silent for long is taken to be frozen.
+    raise ImproperlyConfigured("FARM_BURST_INTERVAL must be 60 seconds or less.")
 FARM_KEEP_LOGS = environment.retention("FARM_KEEP_LOGS", "30d")
 FARM_KEEP_JOBS = environment.retention("FARM_KEEP_JOBS", "180d")
 FARM_KEEP_AUDIT = environment.retention("FARM_KEEP_AUDIT", "730d")

@@ -11,7 +11,7 @@ from sessions.burst.models import LIVE, BurstAgent, HostShape, Setback
 from sessions.burst.serializers import HostShapeSettingsSerializer
 from sessions.values.units import format_cores, format_duration, format_size
 
-DURATIONS = ("demand_wait", "idle_time", "time_limit", "time_margin", "join_timeout")
+DURATIONS = ("wait_time", "idle_time", "time_limit", "time_margin", "join_timeout")
 PLAIN = (
     *("name", "gpus", "tags", "max_hosts", "farm_url", "agent_command"),
     *("partition", "account", "sbatch_arguments"),
@@ -50,7 +50,7 @@ class HostShapeForm(SettingsForm):
     gpu_memory = forms.CharField(label="GPU memory", initial="0", help_text=_help("gpu_memory"))
     tags = WordsField(required=False, help_text="With commas between them.")
     max_hosts = forms.IntegerField(help_text=_help("max_hosts"))
-    demand_wait = _duration("demand_wait")
+    wait_time = _duration("wait_time")
     idle_time = _duration("idle_time")
     time_limit = _duration("time_limit")
     time_margin = _duration("time_margin")

@@ -29,11 +29,12 @@ class ShapeView(NamedTuple):
     id: int
     sample: HostView
     max_hosts: int
-    demand_wait: float
+    wait_time: float
     idle_time: float
     time_margin: float
     most_starts: int  # At this time, whatever room `max_hosts` leaves.
     agents: Sequence[AgentView] = ()  # All that have not ended.
+    has_setback: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,4 +100,4 @@ def _staying(shape: ShapeView) -> list[AgentView]:
 def _supply(shape: ShapeView) -> Supply:
     pending = [agent.id for agent in _staying(shape) if agent.state != "joined"]
     may_start = min(shape.most_starts, shape.max_hosts - len(shape.agents))
-    return Supply(shape.id, shape.sample, shape.demand_wait, pending, may_start)
+    return Supply(shape.id, shape.sample, shape.wait_time, pending, may_start, shape.has_setback)

@@ -7,6 +7,7 @@ from sessions.models.base import text_list
 from sessions.planner.views import HostView, Size
 
 LIVE = Q(ended_at=None)
+TURNED_ON = Q(max_hosts__gt=0)
 
 
 class HostShape(models.Model):
@@ -23,7 +24,7 @@ class HostShape(models.Model):
     gpu_memory = models.PositiveBigIntegerField(default=0)
     tags = text_list()
     max_hosts = models.PositiveIntegerField()
-    demand_wait = models.FloatField(default=60)
+    wait_time = models.FloatField(default=60)
     idle_time = models.FloatField(default=300)
     time_limit = models.FloatField(default=4 * 3600)
     time_margin = models.FloatField(default=1800)
@@ -46,6 +47,10 @@ class HostShape(models.Model):
         """One of its hosts, as the planner would see it."""
         size = Size(self.millicores, self.memory, self.gpus, self.gpu_memory)
         return HostView(0, "", size, tags=frozenset(tag.casefold() for tag in self.host_tags))
+
+
+def hosts_on_offer() -> list[HostView]:
+    return [shape.sample for shape in HostShape.objects.filter(TURNED_ON)]
 
 
 class BurstAgent(models.Model):

@@ -17,9 +17,10 @@ class Supply(NamedTuple):
 
     shape_id: int
     sample: HostView
-    demand_wait: float
+    wait_time: float
     pending: Sequence[int]  # Agents, the nearest to joining first.
     may_start: int
+    has_setback: bool
 
 
 class Needs(NamedTuple):
@@ -56,12 +57,17 @@ def find_needs(
     return Needs(dict(packing.starts), unneeded, since)
 
 
+def _preference(supply: Supply) -> tuple[bool, int, Size]:
+    """The smallest shape that works, leaving GPUs to the work that needs them."""
+    return supply.has_setback, supply.sample.size.gpus, supply.sample.size
+
+
 class _Packing:
     def __init__(self, snapshot: Snapshot, supplies: Sequence[Supply]) -> None:
         self.accounts = Accounts(snapshot)
         self.starts: Counter[int] = Counter()
         self.prospects: list[_Prospect] = []
-        self._supplies = sorted(supplies, key=lambda one: (one.sample.size.gpus, one.sample.size))
+        self._supplies = sorted(supplies, key=_preference)
         self._booked: Counter[int] = Counter()
         self._passed: Counter[int] = Counter()  # By demand: prospects that it cannot use.
         for supply in self._supplies:
@@ -109,10 +115,9 @@ class _Packing:
         return None
 
     def _start(self, demand: DemandView, waited: float) -> _Prospect | None:
-        """Of the smallest shape that will do, leaving GPUs to work that needs them."""
         for supply in self._supplies:
             is_open = self.starts[supply.shape_id] < supply.may_start
-            is_due = waited >= supply.demand_wait
+            is_due = waited >= supply.wait_time
             if is_open and is_due and self._fits(demand, supply.sample, supply.sample.size):
                 self.starts[supply.shape_id] += 1
                 return self._add(supply, None)

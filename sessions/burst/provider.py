@@ -17,6 +17,11 @@ class Phase(Enum):
     RUNNING = auto()
     ENDING = auto()  # Its processes are being stopped, and the outcome is not told yet.
     ENDED = auto()
+    KILLED = auto()  # Ended by the manager, or by someone through it.
+
+    @property
+    def is_over(self) -> bool:
+        return self in (Phase.ENDED, Phase.KILLED)
 
 
 class Job(NamedTuple):

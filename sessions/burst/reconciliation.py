@@ -50,7 +50,7 @@ def unwanted(agents: Sequence[BurstAgent], jobs: Sequence[Job]) -> list[str]:
     """Live jobs whose agent is stopping or has ended, or has another job."""
     wanted = {a.name: a.provider_id for a in agents if a.is_pending or a.state == State.JOINED}
     ours = {agent.name for agent in agents}
-    live = (job for job in jobs if job.phase not in (Phase.ENDING, Phase.ENDED))
+    live = (job for job in jobs if not (job.phase.is_over or job.phase is Phase.ENDING))
     return [job.id for job in live if job.name in ours and wanted.get(job.name) != job.id]
 
 
@@ -69,8 +69,9 @@ def _follow(agent: BurstAgent, job: Job, now: datetime) -> None:
     node = agent.node if is_queued else job.node or agent.node
     lifecycle.change(agent, provider_state=job.state, node=node[:255])
     title = lifecycle.job_title(agent)
-    if job.phase is Phase.ENDED:
-        lifecycle.end(agent, f"{title} ended as {job.state}.", now)
+    if job.phase.is_over:
+        killed = ", killed by the resource manager" if job.phase is Phase.KILLED else ""
+        lifecycle.end(agent, f"{title} ended as {job.state}{killed}.", now)
     elif agent.state == State.STOPPING:
         return
     elif was_requeued or (job.phase is Phase.ENDING and _is_silent(agent, now)):

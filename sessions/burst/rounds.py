@@ -162,11 +162,14 @@ def _shape_view(
     shape: HostShape, agents: Sequence[AgentView], setbacks: Sequence[Setback], now: datetime
 ) -> ShapeView:
     most_starts = MOST_STARTS
-    for setback in (one for one in setbacks if one.shape_id == shape.pk):
+    own = [setback for setback in setbacks if setback.shape_id == shape.pk]
+    for setback in own:
         if setback.retry_at > now:
             most_starts = 0
         elif setback.kind == Setback.Kind.NOT_JOINING:  # One at a time, until one has joined.
             is_trying = any(agent.state not in ("joined", "stopping") for agent in agents)
             most_starts = min(most_starts, 0 if is_trying else 1)
-    times = shape.demand_wait, shape.idle_time, shape.time_margin
-    return ShapeView(shape.pk, shape.sample, shape.max_hosts, *times, most_starts, agents)
+    times = shape.wait_time, shape.idle_time, shape.time_margin
+    return ShapeView(
+        shape.pk, shape.sample, shape.max_hosts, *times, most_starts, agents, bool(own)
+    )

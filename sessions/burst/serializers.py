@@ -37,7 +37,7 @@ class HostShapeSettingsSerializer(StrictSerializer):
     max_hosts = serializers.IntegerField(
         min_value=0, max_value=MOST_HOSTS, help_text="Queued and running together. 0 turns it off."
     )
-    demand_wait = DurationField(
+    wait_time = DurationField(
         required=False, help_text="How long work waits for a host before one is asked for."
     )
     idle_time = DurationField(required=False, help_text="How long a host idles before it leaves.")

@@ -29,8 +29,9 @@ PHASES = {
     **dict.fromkeys(("PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_FED"), Phase.QUEUED),
     **dict.fromkeys(("REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"), Phase.STUCK),
     **dict.fromkeys(("COMPLETING", "STAGE_OUT"), Phase.ENDING),
-    **dict.fromkeys(("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "PREEMPTED"), Phase.ENDED),
-    **dict.fromkeys(("NODE_FAIL", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY"), Phase.ENDED),
+    **dict.fromkeys(("COMPLETED", "FAILED", "NODE_FAIL", "BOOT_FAIL"), Phase.ENDED),
+    **dict.fromkeys(("CANCELLED", "TIMEOUT", "PREEMPTED", "DEADLINE"), Phase.KILLED),
+    "OUT_OF_MEMORY": Phase.KILLED,
 }
 # By default Slurm accepts a job that its partition could never run, and queues it for ever.
 HOPELESS_REASONS = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db.models import Prefetch
 
 from sessions import planner
-from sessions.burst.models import LIVE, BurstAgent, HostShape
+from sessions.burst.models import LIVE, TURNED_ON, BurstAgent, HostShape
 from sessions.planner import Explanation, Reason, Snapshot
 from sessions.planner.fit import mismatch
 from sessions.planner.views import HostView
@@ -50,20 +50,23 @@ def explain(snapshot: Snapshot, demand_id: int) -> Explanation:
 def _offers(snapshot: Snapshot) -> list[Offer]:
     """Read once for each snapshot, however many demands it explains."""
     agents = Prefetch("agents", BurstAgent.objects.filter(LIVE))
-    shapes = HostShape.objects.filter(max_hosts__gt=0).prefetch_related("setbacks", agents)
+    shapes = HostShape.objects.filter(TURNED_ON).prefetch_related("setbacks", agents)
     return [Offer(shape.sample, *_standing(shape)) for shape in shapes.order_by("name")]
 
 
 def _standing(shape: HostShape) -> tuple[str, bool]:
     provider, agents = shape.get_provider_display(), shape.agents.all()
     if setbacks := shape.setbacks.all():
-        return f"{setbacks[0]}: {setbacks[0].message[:300].removesuffix('.')}", True
+        message = setbacks[0].message[:300].removesuffix(".")
+        return f"Bursting is held up. {setbacks[0]}: {message}", True
     if pending := [agent for agent in agents if agent.is_pending]:
-        asked = (
-            f"{provider} has been asked for {count_of(len(pending), 'host')} of the shape {shape}"
-        )
+        hosts = count_of(len(pending), "host")
+        asked = f"The farm has asked {provider} for {hosts} of the shape {shape}"
         return f"{asked}: {pending[0].provider_state}" if pending[0].provider_state else asked, True
     if len(agents) >= shape.max_hosts:
         return f"The shape {shape} is at its maximum of {count_of(shape.max_hosts, 'host')}", False
-    wait = format_duration(shape.demand_wait)
-    return f"{provider} is asked for hosts of the shape {shape} once work has waited {wait}", False
+    wait = format_duration(shape.wait_time)
+    return (
+        f"The farm asks {provider} for hosts of the shape {shape} once work has waited {wait}",
+        False,
+    )

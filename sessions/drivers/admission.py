@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rest_framework.exceptions import ValidationError
 
 from sessions.access.errors import Conflict
+from sessions.burst.models import hosts_on_offer
 from sessions.ledger import SIZES
 from sessions.models import Demand, Grant, Host, Session
 from sessions.planner.fit import shortage
@@ -18,6 +19,8 @@ def refuse_impossible(session: Session, demands: Sequence[Demand]) -> None:
         raise Conflict(f"Reservation {session.inside_id} has ended.", "reservation_ended")
     hosts = {row[0].casefold(): Size(*row[1:]) for row in Host.objects.values_list("name", *SIZES)}
     everywhere, where = set(hosts.values()), "no host"
+    if everywhere:
+        everywhere.update(offer.size for offer in hosts_on_offer())
     if session.inside_id:
         held = Grant.objects.filter(demand__session=session.inside_id, ended_at=None, parent=None)
         if reserved := {Size(*row) for row in held.values_list(*SIZES)}:

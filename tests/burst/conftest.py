@@ -45,7 +45,7 @@ class Cluster:
     def stop(self, ids):
         self._call("stop")
         for job_id in ids:
-            self.set(job_id, Phase.ENDED, "CANCELLED")
+            self.set(job_id, Phase.KILLED, "CANCELLED")
 
     def set(self, job_id, phase, state, **fields):
         self.jobs[job_id] = self.jobs[job_id]._replace(phase=phase, state=state, **fields)
@@ -63,13 +63,13 @@ class Cluster:
 
     @property
     def live(self):
-        return [job.id for job in self.jobs.values() if job.phase is not Phase.ENDED]
+        return [job.id for job in self.jobs.values() if not job.phase.is_over]
 
 
 @pytest.fixture
 def shape(db):
     settings = {"name": "cpu", "millicores": 2000, "memory": 8 * GB, "max_hosts": 3}
-    return create_shape(settings | {"demand_wait": 0, "farm_url": "http://farm.test"}, actor=FARM)
+    return create_shape(settings | {"wait_time": 0, "farm_url": "http://farm.test"}, actor=FARM)
 
 
 @pytest.fixture

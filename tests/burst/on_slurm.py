@@ -11,6 +11,11 @@ from tests.support.farm import FARM, is_alive
 from tests.support.slurm import private_slurm
 
 AGENT = shlex.join([FARM, "agent"])
+# Its label is how a scheduler would know to cut it off if it froze.
+LOCK_HOLDER = """
+    SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND objid = %s AND application_name LIKE 'farmsite%%'
+"""
 SERVER_SECRET = "the-servers-own-secret"
 # Waits for a file, unless it is a later attempt. A renderer may well exit with 1 on SIGTERM.
 HANG_ONCE = (
@@ -37,7 +42,7 @@ def farm(slurm, new_module_farm):
 
 @pytest.fixture(autouse=True)
 def from_no_hosts_to_none(farm, slurm):
-    times = {"demand_wait": 0.5, "idle_time": 0.5, "time_limit": "1h", "time_margin": "5m"}
+    times = {"wait_time": 0.5, "idle_time": 0.5, "time_limit": "1h", "time_margin": "5m"}
     cures = {"partition": "", "agent_command": AGENT}
     farm.patch(farm.shape, {"max_hosts": 2, **times, **cures})
     yield
@@ -119,7 +124,7 @@ def test_scancel_in_mid_frame_costs_no_retry_and_leaves_no_process(farm, slurm, 
     lost, second = attempts(farm, job)
     assert (lost["cause"], lost["host"]) == ("host_lost", agent["name"])
     assert lost["diagnostic"].startswith(f"Slurm job {agent['provider_id']} on ")
-    assert "ended as CANCELLED" in lost["diagnostic"]
+    assert "ended as CANCELLED, killed by the resource manager" in lost["diagnostic"]
     assert second["host"] != lost["host"]
     farm.wait_for(lambda: not is_alive(shell))
 
@@ -127,8 +132,7 @@ def test_scancel_in_mid_frame_costs_no_retry_and_leaves_no_process(farm, slurm, 
 def test_a_host_outlives_slurmctld_and_the_burst_process_and_drains_near_its_limit(farm, slurm):
     job, shell, agent = hang(farm, "outage")
     slurm.stop("slurmctld")
-    holder = "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objid = %s"
-    [(backend,)] = farm.sql(holder, [BURST_LOCK])
+    [(backend,)] = farm.sql(LOCK_HOLDER, [BURST_LOCK])
     farm.sql("SELECT pg_terminate_backend(%s)", [backend])
     outage = farm.wait_for(lambda: setback(farm, "unreachable"))
     assert "Unable to contact slurm controller" in outage["message"]

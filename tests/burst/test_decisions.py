@@ -9,7 +9,7 @@ from tests.planner.builders import demand, farm, host, size
 
 def shape(n=1, *agents, cores=4, gb=16, gpus=0, tags=(), **fields):
     sample = HostView(0, "", size(cores, gb, gpus), tags=frozenset(tags))
-    usual = {"max_hosts": 10, "demand_wait": 0, "idle_time": 300, "time_margin": 600}
+    usual = {"max_hosts": 10, "wait_time": 0, "idle_time": 300, "time_margin": 600}
     return ShapeView(n, sample, **usual | {"most_starts": 20} | fields, agents=agents)
 
 
@@ -91,10 +91,11 @@ def test_the_smallest_shape_without_gpus_is_used_up_first():
     assert starts([demand(1, 20)], *shapes) == {3: 1, 2: 1}
     assert starts([demand(1, 2, gpus=1)], *shapes) == {1: 2}
     assert starts([demand(1, 4)], shape(1, most_starts=0), shape(2, cores=8)) == {2: 1}
+    assert starts([demand(1, 4)], shape(1, has_setback=True), shape(2, cores=8)) == {2: 1}
 
 
 def test_each_demand_has_to_wait_without_a_break():
-    patient, old, new = [shape(demand_wait=60)], demand(1, 4), demand(2, 40)
+    patient, old, new = [shape(wait_time=60)], demand(1, 4), demand(2, 40)
     assert over_time(patient, (0, [old]), (59, [old])).starts == {}
     assert over_time(patient, (0, [old]), (60, [old, new])).starts == {1: 1}
     assert over_time(patient, (0, [old]), (30, []), (31, [old]), (60, [old])).starts == {}

@@ -95,7 +95,7 @@ def test_retention_keeps_a_host_that_left_for_as_long_as_its_attempts(cluster, j
             list(retention.batches(timezone.now() + timedelta(days=181)))
 
     add_host("own", state="down")
-    cluster.set("1", Phase.ENDED, "TIMEOUT")
+    cluster.set("1", Phase.KILLED, "TIMEOUT")
     cluster.round()
     cycle()
     expire()
@@ -111,6 +111,7 @@ def test_retention_keeps_a_host_that_left_for_as_long_as_its_attempts(cluster, j
     [
         (Phase.ENDED, "NODE_FAIL", "ended as NODE_FAIL"),
         (Phase.ENDED, "COMPLETED", "ended as COMPLETED"),
+        (Phase.KILLED, "TIMEOUT", "ended as TIMEOUT, killed by the resource manager"),
         (Phase.QUEUED, "PENDING", "has stopped running, and is PENDING"),
         (None, "", "is no longer listed"),
     ],
@@ -138,7 +139,7 @@ def test_a_delivered_result_and_a_stop_that_was_asked_for_stand(cluster, job, ho
     done, stopped = live_grants()
     command("kill-frames", job, ids=[stopped.unit])
     report(done)
-    cluster.set("1", Phase.ENDED, "PREEMPTED")
+    cluster.set("1", Phase.KILLED, "PREEMPTED")
     cluster.round()
     cycle()
     assert list(Grant.objects.order_by("pk").values_list("cause", flat=True)) == [
@@ -291,7 +292,7 @@ def test_a_job_that_should_not_exist_is_cancelled(cluster, job):
 
 
 def test_an_agent_that_connects_as_it_is_cancelled_does_not_stay(cluster, job):
-    cluster.set("1", Phase.ENDED, "CANCELLED")
+    cluster.set("1", Phase.KILLED, "CANCELLED")
     cluster.round()
     add_host(cluster.jobs["1"].name)
     cluster.round()
@@ -311,7 +312,7 @@ def test_work_that_only_a_shape_fits_is_not_called_hopeless(cluster):
     add_host(cores=1)
     fits, paused = submit({"min_cores": 2}), submit({"min_cores": 2}, paused=True)
     too_big = submit({"min_cores": 3})
-    assert why_job(fits).summary.startswith("Waiting for a host. Slurm is asked for hosts")
+    assert why_job(fits).summary.startswith("Waiting for a host. The farm asks Slurm for hosts")
     assert why_job(paused)[::2] == ("The job is paused.", True)
     cluster.round()
     cluster.round()

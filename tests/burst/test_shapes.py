@@ -4,8 +4,9 @@ import pytest
 
 from sessions.access.models import AuditEntry
 from sessions.burst.models import BurstAgent, HostShape
+from sessions.burst.provider import Phase
 from tests.admin.test_admin import submit as fill_in
-from tests.support.ledger import submit
+from tests.support.ledger import add_host, cycle, live_grants, submit
 
 SHAPE = {"name": "gpu", "cores": 8, "memory": "32G", "max_hosts": 5, "farm_url": "http://farm"}
 
@@ -72,3 +73,25 @@ def test_the_admins_form(admin_client):
         fill_in(admin_client, f"{url}{shape.pk}/change/", time_limit="1h30m")().status_code == 302
     )
     assert AuditEntry.objects.get(action="update").details == {"time_limit": 5400}
+
+
+@pytest.mark.parametrize("kind", ["reservation", "request"])
+def test_room_that_only_a_shape_has_may_be_asked_for(artist, cluster, kind):
+    def ask(cores, expect):
+        if kind == "reservation":
+            return artist.call("post", "reservations/", {"cores": cores}, expect=expect)
+        session = artist.call("post", "sessions/", {"name": "tool"}, expect=201)
+        body = {"requests": [{"id": 1, "cores": cores}]}
+        return artist.call("post", f"sessions/{session['id']}/requests/", body, expect=expect)
+
+    add_host(cores=1)
+    ask(3, 400)
+    ask(2, 201)
+    cycle(sweep=True)
+    cluster.round()
+    host = cluster.join("1")
+    assert [grant.host for grant in live_grants()] == [host]
+    cluster.set("1", Phase.KILLED, "TIMEOUT")
+    cluster.round()
+    cycle(sweep=True)
+    assert "was allocated on" in host.grants.get(cause="host_lost").diagnostic

@@ -27,7 +27,7 @@ class Migration(migrations.Migration):
                 ('gpu_memory', models.PositiveBigIntegerField(default=0)),
                 ('tags', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), blank=True, default=list, size=None)),
                 ('max_hosts', models.PositiveIntegerField()),
-                ('demand_wait', models.FloatField(default=60)),
+                ('wait_time', models.FloatField(default=60)),
                 ('idle_time', models.FloatField(default=300)),
                 ('time_limit', models.FloatField(default=14400)),
                 ('time_margin', models.FloatField(default=1800)),
