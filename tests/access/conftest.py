@@ -5,5 +5,5 @@ from tests.access.world import World
 
 @pytest.fixture
 def world(db, monkeypatch):
-    monkeypatch.setattr("farmsite.health.part_that_is_down", lambda: None)  # No scheduler runs.
+    monkeypatch.setattr("farmsite.health.parts_down", lambda: [])  # No scheduler runs.
     return World()
