@@ -86,6 +86,12 @@ def migrations() -> Iterator[Finding]:
             f"it has the migration {'.'.join(max(unknown))}.",
             "Upgrade Farmsite here, or restore a backup from before the upgrade.",
         )
+    elif not loader.applied_migrations:
+        yield Finding(
+            Status.FAILED,
+            "The database has no tables yet.",
+            "Start `farm web` (or `farm up`), which makes them.",
+        )
     elif pending := executor.migration_plan(loader.graph.leaf_nodes()):
         yield Finding(
             Status.FAILED,

@@ -82,6 +82,8 @@ def test_migrations_are_judged_and_not_applied(db):
     assert recorded.count() == count
     recorded.create(app="layers", name="9999_future")
     assert "newer Farmsite" in found("migrations")
+    recorded.all().delete()
+    assert "no tables yet" in found("migrations")
 
 
 def test_a_missing_leader_is_told_from_a_frozen_one(db):
