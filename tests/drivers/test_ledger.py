@@ -206,13 +206,11 @@ def test_one_bad_request_refuses_its_whole_call(driver, shape, reason):
 
 
 def test_a_session_needs_a_known_pool_and_a_reservation_of_its_own(artist, colleague):
-    theirs = Session.objects.create(
-        kind="reservation", user=colleague.user, pool=submit().session.pool
-    )
-    for settings in [{"pool": "hero"}, {"reservation": theirs.pk}, {"timeout": 0}]:
+    theirs = colleague.call("post", "reservations/", {"cores": 1}, expect=201)["id"]
+    for settings in [{"pool": "hero"}, {"reservation": theirs}, {"timeout": 0}]:
         assert artist.refusal("post", "sessions/", {"name": "x", **settings})["attr"] in settings
     assert artist.read_all("sessions/", kind="driver") == []
-    assert Driver(colleague, reservation=theirs.pk).read()["reservation"] == theirs.pk
+    assert Driver(colleague, reservation=theirs).read()["reservation"] == theirs
 
 
 def test_only_a_running_driver_takes_calls_and_only_from_its_owner(driver, artist, colleague):
