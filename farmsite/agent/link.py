@@ -21,8 +21,10 @@ from sessions import protocol
 
 logger = logging.getLogger(__name__)
 
-# A proxy may offer a frozen server, so the first try is short. Each that times out doubles it.
-SHORTEST_OPEN_SECONDS, LONGEST_OPEN_SECONDS = 3, 24
+OPEN_SECONDS = 10
+# A proxy may offer a frozen server again, so the first tries after leaving one are brief.
+BRIEF_TRIES, BRIEF_SECONDS = 8, 2
+LONGEST_PONG_SECONDS = 10
 ANSWER_SECONDS = 3  # A server answers a heartbeat at once, and a result within 2 s.
 WELCOME_SECONDS = 30
 EARLY_SECONDS = 120  # For this long into an outage, tries are at most 2 s apart.
@@ -46,7 +48,8 @@ class Link:
         self.host = host
         self._addresses = {url: socket_url(url) for url in host.machine.config.urls}
         self._instance = secrets.token_hex(8)
-        self._open_seconds = dict.fromkeys(self._addresses, SHORTEST_OPEN_SECONDS)
+        self._patience = float(OPEN_SECONDS)
+        self._brief_tries = 0
         self._asked_at = 0.0
         self._is_unanswered = asyncio.Event()
         self._failures = 0
@@ -63,8 +66,6 @@ class Link:
                         f"{url} refused the token. On the server, run `farm token --agent`, "
                         "and set FARM_TOKEN to what it prints."
                     ) from None
-                if isinstance(error, TimeoutError):
-                    self._open_seconds[url] = min(2 * self._open_seconds[url], LONGEST_OPEN_SECONDS)
                 if self._failures < len(self._addresses):
                     logger.warning(
                         "Cannot reach %s (%s). Check FARM_URL and the server; frames keep running "
@@ -78,12 +79,13 @@ class Link:
             await asyncio.sleep(pause * random.uniform(0.3, 1))
 
     async def _serve(self, url: str) -> None:
+        is_brief, self._brief_tries = self._brief_tries > 0, self._brief_tries - 1
         socket = await connect(
             self._addresses[url],
             additional_headers={"Authorization": f"Bearer {self.host.machine.config.token}"},
             compression=None,
             proxy=None,
-            open_timeout=self._open_seconds[url],
+            open_timeout=BRIEF_SECONDS if is_brief else self._patience,
             ping_interval=None,
             max_size=None,  # Refusing large orders would only bring them again.
         )
@@ -100,20 +102,20 @@ class Link:
             if (release := answer.get("version", __version__)) != __version__:
                 logger.info("The server is Farmsite %s, and this agent %s.", release, __version__)
             self.host.machine.url = url
-            self._open_seconds[url] = SHORTEST_OPEN_SECONDS
+            self._brief_tries = 0
             await self._converse(socket, answer)
         finally:
             socket.transport.abort()  # A closing handshake would wait for a frozen server.
 
     async def _converse(self, socket: ClientConnection, welcome: protocol.Welcome) -> None:
-        patience = min(max(welcome["host_timeout"] / 5, 2), 10)
+        self._patience = min(max(welcome["host_timeout"] / 5, 2), 20)
         self._is_unanswered.clear()
         self.host.connected(welcome)
         tasks = [
             asyncio.create_task(self._receive(socket)),
             asyncio.create_task(self._send(socket)),
             asyncio.create_task(self._beat(welcome["heartbeat_interval"])),
-            asyncio.create_task(self._ping(socket, patience)),
+            asyncio.create_task(self._ping(socket)),
         ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -155,16 +157,18 @@ class Link:
             self._asked_at = time.monotonic()
             self._is_unanswered.set()
 
-    async def _ping(self, socket: ClientConnection, patience: float) -> None:
+    async def _ping(self, socket: ClientConnection) -> None:
         """Only a server that owes an answer is asked. One that waits for its database pongs."""
         while True:
             await self._is_unanswered.wait()
-            if (left := self._asked_at + min(ANSWER_SECONDS, patience) - time.monotonic()) > 0:
+            due_at = self._asked_at + min(ANSWER_SECONDS, self._patience)
+            if (left := due_at - time.monotonic()) > 0:
                 await asyncio.sleep(left)
                 continue
             self._asked_at = time.monotonic()
             try:
-                async with asyncio.timeout(patience):
+                async with asyncio.timeout(min(LONGEST_PONG_SECONDS, self._patience)):
                     await (await socket.ping())
             except TimeoutError:
+                self._brief_tries = BRIEF_TRIES
                 raise ConnectionError("it stopped answering") from None

@@ -1,8 +1,8 @@
 // A socket that reconnects by itself, and the banner for while the page is not live.
 const SILENCE_LIMIT = 16_000; // Three of the server's beats.
-// A proxy may offer a frozen server, so the first try is short. Each that times out doubles it.
-const SHORTEST_OPENING = 3_000;
-const LONGEST_OPENING = 24_000;
+// A proxy may offer a frozen server again, so the first tries after a failure are brief.
+const BRIEF_TRIES = 8;
+const BRIEF_LIMIT = 2_000;
 const SIGNED_OUT = 4401;
 
 const banner = document.getElementById("stale");
@@ -11,7 +11,6 @@ const indicator = document.getElementById("connection");
 export class Connection {
   #socket;
   #silence;
-  #opening = SHORTEST_OPENING;
   #failures = 0;
   #freshAt = new Date();
 
@@ -22,7 +21,6 @@ export class Connection {
   open() {
     const socket = new WebSocket(location.origin.replace("http", "ws") + this.path);
     socket.onopen = () => {
-      this.#opening = SHORTEST_OPENING;
       this.#expectNews();
       this.opened?.();
     };
@@ -33,10 +31,7 @@ export class Connection {
     };
     socket.onclose = (event) => (event.code === SIGNED_OUT ? location.reload() : this.reopen());
     this.#socket = socket;
-    this.#silence = setTimeout(() => {
-      this.#opening = Math.min(2 * this.#opening, LONGEST_OPENING);
-      this.reopen();
-    }, this.#opening);
+    this.#expectNews(this.#failures && this.#failures <= BRIEF_TRIES ? BRIEF_LIMIT : SILENCE_LIMIT);
   }
 
   /** Returns whether the socket was open. */
@@ -63,9 +58,9 @@ export class Connection {
     setTimeout(() => this.open(), pause);
   }
 
-  #expectNews() {
+  #expectNews(within = SILENCE_LIMIT) {
     clearTimeout(this.#silence);
-    this.#silence = setTimeout(() => this.reopen(), SILENCE_LIMIT);
+    this.#silence = setTimeout(() => this.reopen(), within);
   }
 }
 
