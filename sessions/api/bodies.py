@@ -1,5 +1,6 @@
 """The limit on the size of a request's body."""
 
+import gc
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
@@ -8,6 +9,8 @@ from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest
 
 from sessions.access.errors import TooLarge
+
+WORTH_COLLECTING = 2**20
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -47,3 +50,5 @@ class DiscardOversizedBodies:
             return message
 
         await self.application(scope, receive_within_limit, send)
+        if received > WORTH_COLLECTING:
+            gc.collect(1)  # A request is a cycle, and the web process collects those rarely.
