@@ -1,3 +1,4 @@
+import gc
 import shutil
 from contextlib import ExitStack, suppress
 
@@ -11,9 +12,21 @@ from tests.support.browser import chromium
 from tests.support.database import seed_database
 from tests.support.farm import Farm
 
+LONG_FILES_IN = {"access", "burst", "chaos", "dashboard", "data", "failover", "farm", "runtime"}
+
+
+@pytest.hookimpl(trylast=True)  # After pytest-django has put the database tests first.
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that no worker ends on one alone."""
+    items.sort(key=lambda item: item.path.parent.name not in LONG_FILES_IN)
+
 
 def pytest_collection_finish():
     collect_garbage_rarely()
+
+
+def pytest_sessionfinish():
+    gc.unfreeze()  # Or OpenImageIO reports its frozen objects as leaks.
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,8 @@
 
 from axe_playwright_python.sync_playwright import Axe
 
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]
+
 
 def watch_console(page):
     """Returns the list that the page's errors, such as a blocked inline style, will land in."""
@@ -13,11 +15,14 @@ def watch_console(page):
 
 def assert_accessible(page):
     """No serious axe-core finding, in either theme."""
-    for scheme in ("dark", "light"):
+    # The themes differ only in colour, so the second needs only the rules about that.
+    for scheme, rules in ("dark", {}), ("light", {"runOnly": COLOUR_RULES}):
         page.emulate_media(color_scheme=scheme)
+        response = Axe().run(page, options={"resultTypes": ["violations"], **rules}).response
+        assert response["passes"]
         findings = [
             (scheme, violation["id"], [node["html"][:200] for node in violation["nodes"][:3]])
-            for violation in Axe().run(page).response["violations"]
+            for violation in response["violations"]
             if violation["impact"] in ("serious", "critical")
         ]
-        assert findings == []
+        assert findings == [], findings
