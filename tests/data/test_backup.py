@@ -125,7 +125,7 @@ def test_a_bad_file_loses_nothing(restored, elsewhere):
 def test_an_older_backup_is_migrated_into_a_new_home(restored, elsewhere, new_farm):
     env, sql = elsewhere
     manage = [sys.executable, ROOT / "manage.py", "migrate", "--skip-checks"]
-    subprocess.run([*manage, "farm_sessions", "0004"], env=restored.env | env, check=True)
+    subprocess.run([*manage, "farm_burst", "zero"], env=restored.env | env, check=True)
     sql(
         "UPDATE farm_sessions_host SET name = "
         f"'{subprocess.getoutput('hostname')}' RETURNING id"  # As if it were the local agent.
@@ -137,6 +137,7 @@ def test_an_older_backup_is_migrated_into_a_new_home(restored, elsewhere, new_fa
     for frame in (1, 2):
         (restored.folder / f"shot-{frame}.go").touch()
     assert farm.start().wait_for_job(restored.job)["state"] == "succeeded"
+    assert farm.list("host-shapes/") == []  # Its tables were not in the backup.
     farm.cli("check", check=True)
 
 
