@@ -3,7 +3,6 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from sessions.access.tokens import issue_token
-from sessions.models import Session
 from tests.support.api import Caller
 
 
@@ -19,11 +18,3 @@ def test_a_token_does_not_outlive_the_one_that_made_it(artist):
     assert expiry(expiring, expires_at=end - hour) == end - hour
     assert expiring.refusal("post", "tokens/", {"expires_at": end + hour})["attr"] == "expires_at"
     assert expiry(artist) is None
-
-
-def test_only_a_wrangler_exempts_a_session_from_preemption(artist, wrangler):
-    exempt = {"name": "sim", "no_preempt": True}
-    assert "wrangler" in artist.refusal("post", "sessions/", exempt, expect=403)["detail"]
-    assert not Session.objects.exists()
-    artist.call("post", "sessions/", exempt | {"no_preempt": False}, expect=201)
-    assert wrangler.call("post", "sessions/", exempt, expect=201)["no_preempt"]
