@@ -137,6 +137,7 @@ def test_a_leader_that_lost_its_connection_does_not_retry_on_another(connect, mo
 
     def fail_once_while_being_removed():
         monkeypatch.setattr(scheduler, "take_reports", take_reports)
+        take_reports()  # It is a rollback that fails which makes Django reconnect.
         connect().execute("SELECT pg_terminate_backend(%s, 10000)", [pid])
         raise ValueError("Anything but the database's own error leads to a careful retry.")
 
