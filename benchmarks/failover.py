@@ -99,6 +99,7 @@ def main() -> None:
     samples = defaultdict(list)
     with running_rig(durable=True) as rig:
         for name in arguments.names or FAILURES:
+            shown = len(samples)
             for _ in range(arguments.rounds):
                 render = Render(rig)
                 for figure, seconds in FAILURES[name](rig, render):
@@ -107,8 +108,8 @@ def main() -> None:
                 render.wait_for_progress()
                 render.finish()
                 render.assert_each_frame_ran_once()
-    for figure, seconds_taken in samples.items():
-        show(figure, seconds_taken, "s")
+            for figure in list(samples)[shown:]:
+                show(figure, samples[figure], "s")
     late = [name for name, most in TARGETS.items() if max(samples.get(name, [0])) > most]
     assert not late, f"Over the target: {late}"
 
