@@ -224,8 +224,16 @@ def test_a_synchronous_replica_is_promoted_and_nothing_is_lost(rig, render):
 def test_a_replica_that_lags_is_promoted_and_the_farm_catches_up(rig, render):
     noticed = len(events(rig, "database_promoted"))
     old, replica = rig.primary, rig.spare_database()
+    # This frame is running as far as the replica ever learns, and ends before the crash.
+    wait = {"name": "one", "command": "until [ -e go ]; do sleep 0.1; done", "min_memory": "16M"}
+    settings = {"priority": 100, "max_retries": 0, "workdir": str(render.folder)}
+    ended = rig.client.submit({"name": "ended", "layers": [wait], **settings})["id"]
+    grants = "SELECT process, cause, diagnostic FROM farm_sessions_grant WHERE session_id = %s"
+    rig.wait_for(lambda: rig.sql(grants, [ended]) == [("running", "", "")])
     replica.follow(old, synchronous=False)
     replica.stop_following()
+    (render.folder / "go").touch()
+    rig.client.wait(ended, timeout=120)
     job = {"name": "lost", "paused": True, "layers": [{"name": "one", "command": ["true"]}]}
     lost = rig.client.submit(job)
     render.wait_for_progress()
@@ -241,7 +249,12 @@ def test_a_replica_that_lags_is_promoted_and_the_farm_catches_up(rig, render):
         rig.client.job(lost["id"])
     assert refusal.value.status == 404
     wasted = {(cause, why) for _, cause, why in render.attempts() if cause != "succeeded"}
-    assert wasted == {("host_lost", LOST_RESULT[PROMOTE])}
+    assert wasted <= {("host_lost", LOST_RESULT[PROMOTE])}
+    assert rig.client.wait(ended, timeout=120)["state"] == "succeeded"
+    assert sorted(row[1:] for row in rig.sql(grants, [ended])) == [
+        ("host_lost", LOST_RESULT[PROMOTE]),
+        ("succeeded", ""),
+    ]
     starts = render.starts()
-    assert max(starts.values()) == 2
+    assert max(starts.values()) <= 2
     assert [starts[host, 1] for host in HOSTS] == [1, 1]
