@@ -12,13 +12,29 @@ from tests.support.browser import chromium
 from tests.support.database import seed_database
 from tests.support.farm import Farm
 
-LONG_FILES_IN = {"access", "burst", "chaos", "dashboard", "data", "failover", "farm", "runtime"}
+# Whole systems and exhaustive walks, which `scripts/test --long` runs. The longest come first, so
+# that no worker ends on one alone.
+LONG = """
+    access/test_routes failover/test_failover access/test_fuzzing data/test_backup
+    burst/test_real_slurm farm/test_layer_operations runtime/test_demo dashboard/test_job
+    dashboard/test_desk dashboard/test_attention runtime/test_blender ledger/test_state_machine
+    dashboard/test_jobs dashboard/test_pictures faults/test_sick_hosts dashboard/test_hosts
+    rm_state/test_page
+""".split()  # noqa: SIM905
 
 
-@pytest.hookimpl(trylast=True)  # After pytest-django has put the database tests first.
+@pytest.hookimpl(wrapper=True)  # Marks before `-m` selects, and sorts after pytest-django has.
 def pytest_collection_modifyitems(items):
-    """Long files go first, so that no worker ends on one alone."""
-    items.sort(key=lambda item: item.path.parent.name not in LONG_FILES_IN)
+    def place(item):
+        name = f"{item.path.parent.name}/{item.path.stem}"
+        return LONG.index(name) if name in LONG else len(LONG)
+
+    for item in items:
+        if place(item) < len(LONG):
+            item.add_marker("long")
+    yield
+    with_processes = {item.path for item in items if "tmp_path_factory" in item.fixturenames}
+    items.sort(key=lambda item: (place(item), item.path not in with_processes))
 
 
 def pytest_collection_finish():
