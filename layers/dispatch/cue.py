@@ -46,8 +46,6 @@ def frame_name(number: int, layer: str) -> str:
 def add_cue_values(launches: Sequence[Launch], grants: Sequence[Granted]) -> None:
     pairs = zip(launches, grants, strict=True)
     marked = [(launch, grant) for launch, grant in pairs if launch["env"].get(MARK) == "1"]
-    if not marked:
-        return
     demands = Demand.objects.in_bulk({grant.demand_id for _, grant in marked})
     for launch, grant in marked:
         _add_values(launch, grant, demands[grant.demand_id])

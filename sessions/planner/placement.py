@@ -21,7 +21,7 @@ HELD_PART = 0.25
 
 
 def plan(snapshot: Snapshot, clocks: Clocks, *, only_refill: bool = False) -> Plan:
-    """With `only_refill` it stops once no core is free, and starts no clock and no claim."""
+    """With `only_refill` it stops once no core is free, and looks for no starved pool."""
     demands = due_demands(snapshot)
     if not demands:
         return Plan([], Clocks(claimed_at=clocks.claimed_at), [])
