@@ -18,7 +18,6 @@ from tests.failover.rig import Rig, other_than, running_rig
 Figures = Iterator[tuple[str, float]]
 
 TARGETS = {"Leader killed": 5, "Leader's machine vanished": 5, "Leader frozen": 15}
-NGINX_FORGETS_AFTER = 10  # Its default fail_timeout.
 
 
 def seconds_until(rig: Rig, began: float, conditions: dict[str, Callable[[], object]]) -> Figures:
@@ -61,8 +60,6 @@ def web_fails(rig: Rig, render: Render, *, how: str) -> Figures:
         }
         yield from seconds_until(rig, began, conditions)
     mend(old, "web")
-    rig.wait_until_whole()
-    time.sleep(NGINX_FORGETS_AFTER)
 
 
 def database_fails(rig: Rig, render: Render, *, how: str) -> Figures:

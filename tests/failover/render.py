@@ -58,7 +58,8 @@ class Render:
         return starts
 
     def assert_each_frame_ran_once(self):
-        assert {(uuid, "succeeded", "") for uuid in self.runs} == set(self.attempts())
+        unmatched = {(uuid, "succeeded", "") for uuid in self.runs} ^ set(self.attempts())
+        assert not unmatched, unmatched
         assert all(run.finished for run in self.runs.values())
         assert list(self.starts().values()) == [1] * self.succeeded
         assert {(host, 1) for host in HOSTS} < self.starts().keys()

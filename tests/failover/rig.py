@@ -11,6 +11,8 @@ import tempfile
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from websockets.sync.client import connect
+
 from farmsite.client import Client
 from tests.failover.databases import Database
 from tests.failover.network import Machine, Switch, signal_family
@@ -204,6 +206,13 @@ class Rig:
     def fetch(self, *request, **options):
         return self.reply_to(self.send(*request, **options))
 
+    def open_socket(self):
+        """RM state's, through nginx."""
+        secure = self.connection(URL)
+        secure.connect()
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return connect(f"ws://{PROXY}/ws/rm-state/", sock=secure.sock, additional_headers=headers)
+
     def client_of(self, server):
         """Straight to one web process."""
         return DeskClient(self, f"http://{SERVERS[server]}:8000")
@@ -231,9 +240,7 @@ class Rig:
             spare = {s: self.machines[s].callers(8000) - served.count(s) for s in SERVERS}
             if sorted(spare.values()) == [0, 1] and (server := max(spare, key=spare.get)) in served:
                 return server
-            if secrets.randbits(1):  # nginx takes turns, and must not stay in step with this.
-                self.fetch("GET", "/healthz")
-            return None
+            return None  # nginx gives the next socket to the other server.
 
         return self.wait_for(shared_server)
 

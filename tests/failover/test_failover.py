@@ -2,6 +2,7 @@
 
 import io
 import json
+from contextlib import ExitStack
 
 import pytest
 from PIL import Image
@@ -122,6 +123,21 @@ def test_a_process_with_another_secret_key_is_refused(rig):
     assert refused.returncode == 1
     assert "FARM_SECRET_KEY" in refused.stderr
     assert "web right" in refused.stderr
+
+
+def test_a_restarted_web_process_gets_its_turn_of_sockets_at_once(rig):
+    """Otherwise agents that leave a frozen one would have nowhere to go, and be declared lost."""
+    rig.kill("left", "web")
+    for _ in SERVERS:  # So that nginx finds it dead.
+        with rig.open_socket():
+            pass
+    rig.start("left", "web")
+    rig.wait_until_whole()
+    before = rig.machines["left"].callers(8000)
+    with ExitStack() as sockets:
+        for _ in range(6):
+            sockets.enter_context(rig.open_socket())
+        assert rig.machines["left"].callers(8000) - before == 3
 
 
 def test_killing_each_part_repeats_and_loses_no_frame(rig, page, render):
