@@ -10,13 +10,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from sessions.models import Service
+from sessions.services import DOWN_AFTER
 
-# Seconds without a heartbeat before a service counts as down. Command workers beat every 5 s.
-DOWN_AFTER: dict[str, float] = {
-    Service.Kind.WEB.value: 10,
-    Service.Kind.SCHEDULER.value: 10,
-    Service.Kind.COMMANDS.value: 20,
-}
 SILENCES = f"""
     SELECT kind, extract(epoch FROM statement_timestamp() - max(seen_at))::float8
     FROM {Service._meta.db_table} GROUP BY kind

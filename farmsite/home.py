@@ -12,6 +12,7 @@ import platformdirs
 
 SOCKET_NAME = ".s.PGSQL.5432"
 MAX_SOCKET_PATH_BYTES = 100
+SERVER_SECRETS = ("FARM_DATABASE_URL", "FARM_SECRET_KEY", "FARM_EMAIL_URL", "PGPASSWORD")
 
 
 def is_root() -> bool:
@@ -23,6 +24,11 @@ def farm_home() -> Path:
         return Path(chosen).expanduser().resolve()
     # PostgreSQL refuses root, and the account it runs as cannot enter root's own home.
     return Path("/var/lib/farmsite") if is_root() else platformdirs.user_data_path("farmsite")
+
+
+def database_url() -> str:
+    """Empty when the farm uses the private database in its home."""
+    return os.environ.get("FARM_DATABASE_URL", "").strip()
 
 
 def make_home() -> Path:

@@ -15,6 +15,12 @@ from sessions.models import Service
 from sessions.queries import Queries
 
 JOINING_LOCK = 0x4641524A
+# Seconds without a heartbeat before a service counts as down. Command workers beat every 5 s.
+DOWN_AFTER: dict[str, float] = {
+    Service.Kind.WEB.value: 10,
+    Service.Kind.SCHEDULER.value: 10,
+    Service.Kind.COMMANDS.value: 20,
+}
 
 sql = Queries(Path(__file__).parent / "sql/services.sql")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-PLATFORM = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
+PLATFORM = "macos" if sys.platform == "darwin" else sys.platform
 CGROUPS = Path("/sys/fs/cgroup")
 
 

@@ -9,17 +9,12 @@ from pathlib import Path
 
 from farmsite.agent.accounts import Account
 from farmsite.agent.home import FrameFiles, open_private
+from farmsite.home import SERVER_SECRETS
 
 SHELL = "/bin/sh"
 NAME = "farmsite-frame"
 MARKER = "FARM_GRANT_UUID"  # Descendants inherit it, and are known by it wherever they go.
-SECRETS = {
-    b"FARM_TOKEN",
-    b"FARM_DATABASE_URL",
-    b"FARM_SECRET_KEY",
-    b"FARM_EMAIL_URL",
-    b"PGPASSWORD",
-}
+SECRETS = {name.encode() for name in (*SERVER_SECRETS, "FARM_TOKEN")}
 INHERITED = {name: value for name, value in os.environb.items() if name not in SECRETS}
 
 # Its standard output is the log and its standard error the status file, where a shell also says
@@ -34,8 +29,7 @@ SCRIPT = (
 
 @dataclass(frozen=True)
 class Status:
-    exit_code: int | None = None  # Negative for a signal.
-    has_workdir: bool = True
+    exit_code: int | None  # Negative for a signal; None if the workdir could not be entered.
 
 
 def uuid_in(command_line: list[str]) -> str | None:
@@ -94,7 +88,7 @@ def read_status(files: FrameFiles) -> Status | None:
     """None if the wrapper has not finished, or was killed."""
     *remarks, last = _beginning(files.status).splitlines() or [""]
     if last == "no-workdir":
-        return Status(has_workdir=False)
+        return Status(None)
     word, _, number = last.partition(" ")
     if word != "exit" or not number.isdecimal():
         return None

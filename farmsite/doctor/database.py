@@ -9,6 +9,8 @@ from django.db.migrations.executor import MigrationExecutor
 
 from farmsite import __version__
 from farmsite.doctor.findings import Finding, Status
+from farmsite.home import database_url
+from farmsite.runtime.database import first_line, unknown_migrations
 from sessions.planner.wording import count_of
 from sessions.values.units import format_size
 
@@ -20,14 +22,6 @@ FACTS = """
            current_setting('max_connections')::int
 """
 CROWDED = 0.8  # Of max_connections.
-
-
-def is_private() -> bool:
-    return not os.environ.get("FARM_DATABASE_URL", "").strip()
-
-
-def first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0].rstrip(".")
 
 
 def server() -> Iterator[Finding]:
@@ -60,7 +54,7 @@ def _unreachable(error: Exception) -> Finding:
     home = settings.FARM_HOME
     if isinstance(error, NotSupportedError):
         fix = "Upgrade PostgreSQL."
-    elif not is_private():
+    elif database_url():
         fix = "Start PostgreSQL, and check the address, name and password in FARM_DATABASE_URL."
     elif "Permission denied" in str(error):
         fix = f"Run this as the account that owns {home}."
@@ -78,8 +72,7 @@ def _unreachable(error: Exception) -> Finding:
 def migrations() -> Iterator[Finding]:
     executor = MigrationExecutor(connection)
     loader = executor.loader
-    squashed = {old for each in loader.disk_migrations.values() for old in each.replaces}
-    if unknown := loader.applied_migrations.keys() - loader.disk_migrations.keys() - squashed:
+    if unknown := unknown_migrations(loader.applied_migrations):
         yield Finding(
             Status.FAILED,
             f"The database is from a newer Farmsite than this one ({__version__}): "

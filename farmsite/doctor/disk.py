@@ -7,8 +7,8 @@ from pathlib import Path
 
 from django.conf import settings
 
-from farmsite.doctor.database import is_private
 from farmsite.doctor.findings import Finding, Status
+from farmsite.home import database_url
 from sessions.values.units import format_size
 
 FULL = 256 * 2**20
@@ -17,7 +17,7 @@ FEWEST_FILES = 100
 
 
 def free_space() -> Iterator[Finding]:
-    if is_private():
+    if not database_url():
         fix = "Free some space, or move FARM_HOME. A shorter FARM_KEEP_LOGS slows the growth."
         yield _judge(settings.FARM_HOME / "postgres", "the database", fix)
     else:

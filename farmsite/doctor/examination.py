@@ -6,6 +6,7 @@ from django.db import Error
 
 from farmsite.doctor import database, disk, production, services
 from farmsite.doctor.findings import Finding, Status
+from farmsite.runtime.database import first_line
 
 Check = Callable[[], Iterable[Finding]]
 
@@ -41,6 +42,6 @@ def _run(check: Check) -> Iterator[Finding]:
     except Error as error:
         yield Finding(
             Status.FAILED,
-            f"The database did not answer: {database.first_line(error)}.",
+            f"The database did not answer: {first_line(error)}.",
             "Wait for any migration or restore to end, and read PostgreSQL's log.",
         )

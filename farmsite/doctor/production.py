@@ -13,8 +13,8 @@ from django.conf import settings
 from django.core import checks
 from django.db import connection
 
-from farmsite.doctor.database import is_private
 from farmsite.doctor.findings import Finding, Status
+from farmsite.home import database_url
 from farmsite.settings.environment import names
 
 NEW_KEY = "Set FARM_SECRET_KEY, the same everywhere, to what `openssl rand -hex 32` prints."
@@ -39,7 +39,7 @@ def readiness() -> Iterator[Finding]:
 
 def _is_deployed() -> bool:
     outward = settings.FARM_HTTPS or settings.FARM_SIGN_ON_HEADER or names("FARM_ALLOWED_HOSTS")
-    return bool(outward) or not is_private()
+    return bool(outward or database_url())
 
 
 def _children_of_farm_up() -> dict[str, psutil.Process]:
@@ -83,7 +83,7 @@ def _own_risks(children: dict[str, psutil.Process]) -> Iterator[tuple[str, str]]
             "The farm's own names are not listed.",
             "Set FARM_ALLOWED_HOSTS to the names that users and agents call it by.",
         )
-    if not is_private() and not os.environ.get("FARM_SECRET_KEY"):
+    if database_url() and not os.environ.get("FARM_SECRET_KEY"):
         yield (
             f"The secret key lies in {settings.FARM_HOME}, where no other machine has it.",
             NEW_KEY,

@@ -12,7 +12,7 @@ from layers.models import Command
 from sessions.cycle.leader import LEADER_LOCK
 from sessions.models import Service
 from sessions.planner.wording import count_of
-from sessions.services import processes_with_another_key
+from sessions.services import DOWN_AFTER, processes_with_another_key
 from sessions.values.units import format_duration
 
 LOCK_HOLDER = """
@@ -47,7 +47,7 @@ def scheduler() -> Iterator[Finding]:
         )
     else:
         leader = Service.objects.filter(kind=Service.Kind.SCHEDULER).latest("seen_at")
-        lately = Now() - timedelta(seconds=health.DOWN_AFTER[Service.Kind.SCHEDULER])
+        lately = Now() - timedelta(seconds=DOWN_AFTER[Service.Kind.SCHEDULER])
         standbys = Service.objects.filter(kind=Service.Kind.STANDBY, seen_at__gt=lately).count()
         yield Finding(Status.OK, f"The leader is {leader}, with {count_of(standbys, 'standby')}.")
 

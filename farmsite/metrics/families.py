@@ -18,6 +18,7 @@ from farmsite import health
 from layers.models import FrameState
 from sessions.models import Cause, Host, Tally
 from sessions.queries import Queries
+from sessions.services import DOWN_AFTER
 from sessions.usage import tallies
 
 sql = Queries(Path(__file__).parent / "metrics.sql")
@@ -101,7 +102,7 @@ def _hosts() -> Iterator[Metric]:
 def _services() -> Iterator[Metric]:
     with connection.cursor() as cursor:
         down = health.services_down(health.silences(cursor))
-    up = {kind: kind not in down for kind in health.DOWN_AFTER}
+    up = {kind: kind not in down for kind in DOWN_AFTER}
     yield _gauge("service_up", "Whether a process of this kind was heard lately.", "service", up)
 
 

@@ -16,14 +16,13 @@ from typing import IO, Any
 
 from django.apps import apps
 from django.db import OperationalError, connection, transaction
-from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from psycopg.conninfo import make_conninfo
 
 from farmsite import __version__
-from farmsite.home import farm_home, make_home
+from farmsite.home import database_url, farm_home, make_home
 from farmsite.runtime import StartError
-from farmsite.runtime.database import MIGRATION_LOCK, migrate
+from farmsite.runtime.database import MIGRATION_LOCK, apply_migrations, unknown_migrations
 from farmsite.runtime.postgres import Cluster, find_programs
 from sessions.restores import resume_after_restore
 
@@ -38,33 +37,43 @@ def back_up(path: Path) -> None:
     if path.exists() and not (path.is_file() and _is_backup(path)):
         raise StartError(f"{path} exists and is not a backup: choose another name.")
     with (
-        tempfile.NamedTemporaryFile(dir=path.parent, prefix=".farm-backup-") as draft,
+        _draft_of(path) as draft,
         _database(exclusive=False),
+        transaction.atomic(),
+        zipfile.ZipFile(draft, "w") as archive,
     ):
-        with transaction.atomic(), zipfile.ZipFile(draft, "w") as archive:
-            _query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            [(snapshot,)] = _query("SELECT pg_export_snapshot()")
-            if "farm_sessions_session" not in (tables := _tables()):
-                raise StartError("The database holds no farm to back up.")
-            manifest = {
-                "version": __version__,
-                "made_at": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC",
-                "migrations": sorted(MigrationRecorder(connection).applied_migrations()),
-            }
-            archive.writestr(MANIFEST, json.dumps(manifest))
-            options = ["--format=custom", f"--snapshot={snapshot}"]
-            options += [f"--table={table}" for table in tables]
-            options += [f"--exclude-table-data={table}" for table in TRANSIENT]
-            with (
-                archive.open(DUMP, "w", force_zip64=True) as member,
-                _program("pg_dump", _target(), *options, stdout=subprocess.PIPE) as dump,
-            ):
-                shutil.copyfileobj(dump.stdout, member)
-        draft.flush()
-        os.fsync(draft.fileno())
-        # Linked first, as closing the draft removes its name.
-        os.link(draft.name, finished := Path(f"{draft.name}.done"))
-        finished.replace(path)
+        _query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        [(snapshot,)] = _query("SELECT pg_export_snapshot()")
+        if "farm_sessions_session" not in (tables := _tables()):
+            raise StartError("The database holds no farm to back up.")
+        manifest = {
+            "version": __version__,
+            "made_at": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC",
+            "migrations": sorted(MigrationRecorder(connection).applied_migrations()),
+        }
+        archive.writestr(MANIFEST, json.dumps(manifest))
+        options = ["--format=custom", f"--snapshot={snapshot}"]
+        options += [f"--table={table}" for table in tables]
+        options += [f"--exclude-table-data={table}" for table in TRANSIENT]
+        with (
+            archive.open(DUMP, "w", force_zip64=True) as member,
+            _program("pg_dump", _target(), *options, stdout=subprocess.PIPE) as dump,
+        ):
+            shutil.copyfileobj(dump.stdout, member)
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[IO[bytes]]:
+    """A private file, which takes the path's place if the block succeeds."""
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".farm-backup-")
+    try:
+        with os.fdopen(descriptor, "w+b") as draft:
+            yield draft
+            draft.flush()
+            os.fsync(descriptor)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
 
 
 def restore(path: Path, *, force: bool, local_host: str) -> str:
@@ -78,7 +87,7 @@ def restore(path: Path, *, force: bool, local_host: str) -> str:
             raise StartError("This farm already has data: add --force to replace all of it.")
         with zipfile.ZipFile(path) as archive, archive.open(DUMP) as dump:
             _replace(tables, dump)
-        migrate()
+        apply_migrations()
         resume_after_restore(source=path.name, made_at=manifest["made_at"], local_host=local_host)
     return str(manifest["made_at"])
 
@@ -118,8 +127,7 @@ def _read_manifest(path: Path) -> dict[str, Any]:
             whole = False
     if not whole:
         raise StartError(f"{path} is damaged, or is not from `farm backup`. Nothing was changed.")
-    known = MigrationLoader(None).disk_migrations
-    if applied - known.keys() - {old for one in known.values() for old in one.replaces}:
+    if unknown_migrations(applied):
         raise StartError(
             f"{path} is from a newer Farmsite ({manifest['version']}; this is {__version__}): "
             "upgrade, then restore it. Nothing was changed."
@@ -131,7 +139,7 @@ def _read_manifest(path: Path) -> dict[str, Any]:
 def _database(*, exclusive: bool) -> Iterator[None]:
     """The farm's database, started for the block if it is the private one and is stopped."""
     with ExitStack() as cleanup:
-        private = not os.environ.get("FARM_DATABASE_URL", "").strip()
+        private = not database_url()
         if private and not exclusive and not (farm_home() / "postgres/data").exists():
             raise StartError(f"There is no farm in {farm_home()}: set FARM_HOME.")
         if private and (exclusive or not _answers()):

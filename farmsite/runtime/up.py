@@ -16,7 +16,14 @@ from subprocess import Popen
 from django.conf import settings
 from django.db import connection
 
-from farmsite.home import local_login, make_home, save_login, write_private
+from farmsite.home import (
+    SERVER_SECRETS,
+    database_url,
+    local_login,
+    make_home,
+    save_login,
+    write_private,
+)
 from farmsite.runtime import web
 from farmsite.runtime.database import migrate
 from farmsite.runtime.postgres import Cluster
@@ -45,7 +52,7 @@ def run_farm(host: str, port: int, *, agent: bool, then: Callable[[RunningFarm],
     url = web.local_url(host, port)
     with ExitStack() as cleanup, Supervisor(home) as supervisor:
         web.listen(host, port).close()
-        if not os.environ.get("FARM_DATABASE_URL"):
+        if not database_url():
             cluster = Cluster(home)
             cleanup.callback(cluster.tidy)
             cluster.create()
@@ -81,10 +88,7 @@ def farm_command(*args: str, env: dict[str, str] | None = None) -> Callable[[], 
 
 def _agent_environment() -> dict[str, str]:
     """Frames inherit the agent's environment, so the server's secrets stay out of it."""
-    withheld = (
-        *("FARM_DATABASE_URL", "FARM_SECRET_KEY", "FARM_EMAIL_URL"),
-        *("PGPASSWORD", "DJANGO_SETTINGS_MODULE"),
-    )
+    withheld = (*SERVER_SECRETS, "DJANGO_SETTINGS_MODULE")
     return {name: value for name, value in os.environ.items() if name not in withheld}
 
 

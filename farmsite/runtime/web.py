@@ -60,7 +60,8 @@ def serve(host: str, port: int) -> None:
     listener = listen(host, port)
     # On loopback, checking names stops DNS rebinding. On a network, any name may lead here.
     on_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
-    settings.ALLOWED_HOSTS.append(host if on_loopback or names("FARM_ALLOWED_HOSTS") else "*")
+    own_name = f"[{host}]" if ":" in host else host
+    settings.ALLOWED_HOSTS.append(own_name if on_loopback or names("FARM_ALLOWED_HOSTS") else "*")
 
     join_farm(Service.Kind.WEB)
     connection.close()

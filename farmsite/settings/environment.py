@@ -133,7 +133,7 @@ def _connection_options(hosts: str, given: dict[str, Any]) -> dict[str, Any]:
 
 def database() -> dict[str, Any]:
     """The URL means what it does to psql."""
-    url = os.environ.get("FARM_DATABASE_URL", "").strip()
+    url = home.database_url()
     config: dict[str, Any]
     if not url:
         socket = home.socket_directory(home.farm_home())

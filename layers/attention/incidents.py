@@ -8,9 +8,9 @@ from django.db.models import Count, Max, Min
 from layers.attention.concerns import RECENT, Concern, Readings, Severity
 from sessions.models import Event, Service
 from sessions.planner.wording import count_of
+from sessions.services import DOWN_AFTER
 
 EVENTS_SHOWN = 3
-SERVICE_SILENCE = timedelta(seconds=20)
 EVENT_KINDS = {
     "overlap": (Severity.WARNING, "frame", "may have run twice at once"),
     "paused_by_farm": (Severity.WARNING, "job", "could not be booked, and got paused"),
@@ -26,7 +26,7 @@ SERVICES: dict[str, str] = {
 def stopped_services(readings: Readings) -> Iterator[Concern]:
     heard = dict(Service.objects.values_list("kind").annotate(Max("seen_at")))
     for kind, title in SERVICES.items():
-        if kind not in heard or heard[kind] < readings.now - SERVICE_SILENCE:
+        if kind not in heard or heard[kind] < readings.now - timedelta(seconds=DOWN_AFTER[kind]):
             yield Concern("service", kind, Severity.URGENT, title, since=heard.get(kind))
 
 

@@ -10,6 +10,8 @@ from django.utils import timezone
 
 from farmsite.doctor import disk, production
 from farmsite.doctor.examination import examine
+from farmsite.runtime import StartError
+from farmsite.runtime.database import apply_migrations
 from layers import actions
 from layers.models import Command
 from sessions.cycle.leader import LEADER_LOCK
@@ -82,6 +84,8 @@ def test_migrations_are_judged_and_not_applied(db):
     assert recorded.count() == count
     recorded.create(app="layers", name="9999_future")
     assert "newer Farmsite" in found("migrations")
+    with pytest.raises(StartError, match="newer Farmsite"):
+        apply_migrations()
     recorded.all().delete()
     assert "no tables yet" in found("migrations")
 
