@@ -115,6 +115,10 @@ paths:
         description: Part of a page's `next` URL.
         schema:
           type: string
+      - in: query
+        name: name
+        schema:
+          type: string
       - name: page_size
         in: query
         schema:
@@ -5254,7 +5258,6 @@ components:
         details:
           type: object
           additionalProperties: {}
-          readOnly: true
       required:
       - action
       - address
@@ -5308,7 +5311,7 @@ components:
           - ended
           type: string
         host:
-          type: integer
+          type: string
           nullable: true
         provider_id:
           type: string

@@ -24,7 +24,8 @@ def allocate_slice(reservation_id: int, holder: str, *, actor: Actor) -> tuple[S
     if reservation.state != Reservation.State.ASSIGNED:
         raise Conflict(
             f"Reservation {reservation_id} is {reservation.state}, not assigned. "
-            f"{reservation.reason}".strip()
+            f"{reservation.reason}".strip(),
+            "not_assigned",
         )
     # The unique holder settles a race between two reservations.
     held, is_new = Slice.objects.select_related("grant__host", "grant__session").get_or_create(
@@ -32,14 +33,16 @@ def allocate_slice(reservation_id: int, holder: str, *, actor: Actor) -> tuple[S
     )
     if not is_new:
         if held.grant and not actor.may_change(held.grant.session.user_id):
-            raise Conflict(f"{holder} has a slice of reservation {held.reservation_id} already.")
+            message = f"{holder} has a slice of reservation {held.reservation_id} already."
+            raise Conflict(message, "holder_taken")
         return held, False
     # A cycle that may book frames into these slices holds this row.
     room = Grant.objects.select_for_update(no_key=True).get(pk=reservation.grant_id or 0)
     reservation.grant = room
     if (slices := reservation.slices) and slices.full:
         raise Conflict(
-            f"Reservation {reservation_id} is full: {slices.in_use} of {slices.total} in use."
+            f"Reservation {reservation_id} is full: {slices.in_use} of {slices.total} in use.",
+            "full",
         )
     # `driver` keeps slices out of the pool's use, where their reservation already counts.
     demand, _ = Demand.objects.get_or_create(session_id=reservation_id, kind="slice", driver=True)

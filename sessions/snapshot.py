@@ -62,8 +62,8 @@ def take_snapshot(*, lock: bool, with_hosts: bool = False) -> Snapshot:
             settings.FARM_PREEMPT_MINIMUM_AFTER,
             settings.FARM_PREEMPT_SHARE_AFTER,
             settings.FARM_PREEMPT_INTERVAL,
-            settings.FARM_NODE_WAIT,
-            settings.FARM_RACK_WAIT,
+            settings.FARM_PREFERRED_HOST_WAIT,
+            settings.FARM_PREFERRED_RACK_WAIT,
         ),
     )
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from farmsite.cli.errors import CliError
+from farmsite.cli.options import split_commas
 
 app = typer.Typer()
 
@@ -58,7 +59,7 @@ def agent(
     cores: Annotated[float | None, typer.Option(help="Cores to offer.")] = None,
     memory: Annotated[str | None, typer.Option(help="Memory to offer, such as 64G.")] = None,
     gpus: Annotated[int | None, typer.Option(help="GPUs to offer.")] = None,
-    tags: Annotated[str, typer.Option(help="Tags besides the platform's, as a,b.")] = "",
+    tags: Annotated[list[str] | None, typer.Option(help="Besides the platform's: a,b.")] = None,
     rack: Annotated[str, typer.Option(help="The rack that holds this host.")] = "",
     home: Annotated[Path | None, typer.Option(help="A folder for the agent's state.")] = None,
     run_as: Annotated[
@@ -88,7 +89,7 @@ def agent(
     devices = list(found)[:gpus]
     if gpus and len(devices) < gpus:  # Not NVIDIA's, or not seen: they are simply numbered.
         devices = [str(index) for index in range(gpus)]
-    given_tags = [_name("--tags", tag) for tag in tags.split(",") if tag.strip()]
+    given_tags = [_name("--tags", tag) for tag in split_commas(tags) if tag]
     usual_home = platformdirs.user_state_path("farmsite-agent")
     if ephemeral:
         usual_home = Path(tempfile.gettempdir())

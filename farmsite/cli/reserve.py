@@ -23,6 +23,7 @@ from sessions.values.units import format_size
 LIVE = ["received", "waiting", "assigned"]
 # Long enough for the scheduler to assign it or say why not.
 FIRST_ANSWER_WITHIN = 3
+LONGEST_OUTAGE = 60
 
 COLUMNS: Columns = {
     "Id": lambda reservation: reservation["id"],
@@ -58,7 +59,9 @@ def make(
     as_json: JsonOption = False,
 ) -> None:
     """Keep room on a host for yourself, and print the reservation's id."""
-    if context.invoked_subcommand:
+    if subcommand := context.invoked_subcommand:
+        if any(context.params.values()):
+            context.fail(f"Put the options after `{subcommand}`.")
         return
     asked = {
         key: value
@@ -67,6 +70,8 @@ def make(
     }
     with connect() as farm:
         reservation = farm.request("POST", "reservations/", asked)
+        if wait:
+            farm.retry_for = LONGEST_OUTAGE
         if not as_json:
             say(str(reservation["id"]))
         reservation = _follow(farm, reservation, until_assigned=wait)

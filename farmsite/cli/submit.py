@@ -121,7 +121,7 @@ def _send(document: Resource, *, wait: bool, dry_run: bool, as_json: bool) -> No
         elif not wait:
             print_json(job)
         if sys.stderr.isatty():
-            note(f"Watch it at {farm.url}/jobs/{job['id']}/")
+            note(f"Watch it at {farm.job_url(job['id'])}")
         if wait:
             watch(farm, job["id"], as_json=as_json)
 

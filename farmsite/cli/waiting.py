@@ -121,7 +121,7 @@ def _idle_explainer(farm: Client) -> Callable[[Resource], None]:
         elif now >= ask_at:
             ask_at = now + 3 * EXPLAIN_IDLE_AFTER
             with suppress(FarmError):  # An outage is for the wait itself to judge.
-                summary = farm.get(f"jobs/{job['id']}/why/")["summary"]
+                summary = farm.why(job["id"])["summary"]
                 if summary != said:
                     note(said := summary)
 

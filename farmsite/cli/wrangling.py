@@ -1,5 +1,6 @@
 """Commands that change a job or its frames."""
 
+import re
 from typing import Annotated, Any, Literal
 
 import typer
@@ -86,13 +87,17 @@ def change_settings(
 
     if malformed := [setting for setting in settings if "=" not in setting]:
         raise CliError(f"{malformed[0]!r} is not like KEY=VALUE.")
+    lines = [setting.replace("=", ": ", 1) for setting in settings]
+    if cut_short := [line for line in lines if " #" in line and not re.search("['\"]", line)]:
+        key = cut_short[0].partition(":")[0]
+        raise CliError(f"In YAML a # begins a comment, so quote the value: '{key}=\"a #1\"'.")
     try:
-        changes = load_document("\n".join(one.replace("=", ": ", 1) for one in settings).encode())
+        changes = load_document("\n".join(lines).encode())
     except DocumentError as error:
         raise CliError(error) from None
     with connect() as farm:
         found = find_job(farm, job)
-        path = f"layers/{find_layer(found, layer)}/" if layer else f"jobs/{found['id']}/"
+        path = f"jobs/{found['id']}/" if layer is None else f"layers/{find_layer(found, layer)}/"
         changed = farm.request("PATCH", path, changes | {"reason": reason})
     _report(changed, f"Job {found['id']}: changed {', '.join(changes)}.", as_json)
 

@@ -78,7 +78,7 @@ def dispatch_orders(job_id: int) -> dict[int, int]:
 
 
 def _layer(layer: Layer, orders: dict[int, int]) -> Fields:
-    demand, command = layer.demand, layer.command
+    demand, command, systems = layer.demand, layer.command, layer.env.get("CUE_OS")
     return {
         "id": Kind.LAYER.id(layer.pk),
         "parent_id": Kind.JOB.id(layer.job_id),
@@ -88,7 +88,7 @@ def _layer(layer: Layer, orders: dict[int, int]) -> Fields:
         "chunk_size": layer.chunk,
         "type": LAYER_TYPES.get(layer.env.get("CUE_LAYER_TYPE"), job_pb2.RENDER),
         "services": layer.env.get("CUE_SERVICES", "default").split(","),
-        "tags": [tag for entry in demand.tags for tag in entry.split("|")],
+        "tags": [tag for entry in demand.tags if entry != systems for tag in entry.split("|")],
         "limits": sorted(limit.name for limit in demand.limits.all()),
         "min_cores": demand.min_millicores / 1000,
         "max_cores": (demand.max_millicores or 0) / 1000,

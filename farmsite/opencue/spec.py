@@ -152,6 +152,7 @@ def _layer(element: Element, systems: str) -> Fields:
         | {
             "CUE_RANGE": _required(element, "range"),
             "CUE_CHUNK": layer.get("chunk", "1"),
+            "CUE_OS": _either(systems),
             "CUE_LAYER_TYPE": element.get("type", "render").lower(),
             "CUE_SERVICES": ",".join(_texts(element, "services/service")) or "default",
         },

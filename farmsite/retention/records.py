@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from axes.models import AccessLog
 from django.conf import settings
 from django.contrib.admin.models import LogEntry
 from django.contrib.sessions.models import Session as BrowserSession
@@ -51,7 +50,6 @@ def remove_records(now: datetime) -> Iterator[None]:
         cutoff = now - timedelta(seconds=max(jobs, settings.FARM_KEEP_AUDIT))
         expired += [
             AuditEntry.objects.filter(at__lt=cutoff),
-            AccessLog.objects.filter(attempt_time__lt=cutoff),
             LogEntry.objects.filter(action_time__lt=cutoff),
         ]
     for rows in expired:

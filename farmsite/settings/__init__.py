@@ -19,8 +19,8 @@ FARM_FINISHED_JOBS_READONLY = environment.switch("FARM_FINISHED_JOBS_READONLY")
 FARM_PREEMPT_MINIMUM_AFTER = environment.seconds("FARM_PREEMPT_MINIMUM_AFTER", 180)
 FARM_PREEMPT_SHARE_AFTER = environment.seconds("FARM_PREEMPT_SHARE_AFTER", 300)
 FARM_PREEMPT_INTERVAL = environment.seconds("FARM_PREEMPT_INTERVAL", 60)
-FARM_NODE_WAIT = environment.seconds("FARM_NODE_WAIT", 0)
-FARM_RACK_WAIT = environment.seconds("FARM_RACK_WAIT", 0)
+FARM_PREFERRED_HOST_WAIT = environment.seconds("FARM_PREFERRED_HOST_WAIT", 0)
+FARM_PREFERRED_RACK_WAIT = environment.seconds("FARM_PREFERRED_RACK_WAIT", 0)
 FARM_BURST_INTERVAL = environment.seconds("FARM_BURST_INTERVAL", 5, minimum=0.1)
 if FARM_BURST_INTERVAL > 60:  # A lock's holder that is silent for long is taken to be frozen.
     raise ImproperlyConfigured("FARM_BURST_INTERVAL must be 60 seconds or less.")
@@ -59,7 +59,6 @@ INSTALLED_APPS = [
     "farmsite.dashboard.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
-    "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.postgres",
     "django.contrib.sessions",

@@ -55,10 +55,9 @@ def count_selection(
     arguments: Mapping[str, Any],
     *,
     actor: Actor,
-    reason: str = "",
 ) -> int:
     """How many things the command would change now."""
-    command = _checked_command(verb, job_id, layer_id, arguments, actor, reason)
+    command = _checked_command(verb, job_id, layer_id, arguments, actor, reason="")
     if verb == Command.Verb.DROP_DEPENDS:
         return droppable_dependencies(command).count()
     if arguments.get("dependants"):
@@ -87,7 +86,7 @@ def _checked_command(
         command.arguments["this_job_only"] = True
     layers = layers_of(command)
     if not layers:
-        raise NotFound(f"Job {job_id} has no layer {layer_id}.")
+        raise NotFound(f"Job {job_id} has no layer {layer_id or 'but its driver'}.")
     where = f"layer {layers[0].name}" if layer_id else f"job {job_id}"
     if ids := command.arguments.get("ids"):
         found = Frame.objects.filter(among("pk", ids), layer__in=layers)

@@ -49,6 +49,6 @@ def raise_memory(layer_id: int, size: int, *, actor: Actor, reason: str = "") ->
     layer = update_layer(layer_id, {"min_memory": size}, actor=actor, reason=reason)
     starved = layer.frames.filter(state=FrameState.DEAD, grant__cause=Cause.OUT_OF_MEMORY)
     if ids := list(starved.values_list("pk", flat=True)):
-        verb = Command.Verb.RETRY_FRAMES
-        queue_command(verb, layer.job_id, layer_id, {"ids": ids}, actor=actor, reason=reason)
+        verb, selection = Command.Verb.RETRY_FRAMES, {"ids": ids, "state": [FrameState.DEAD]}
+        queue_command(verb, layer.job_id, layer_id, selection, actor=actor, reason=reason)
     return len(ids)

@@ -89,8 +89,8 @@ def _pause(concern: Concern, actor: Actor, reason: str) -> str:
 
 def _raise_memory(concern: Concern, actor: Actor, reason: str) -> str:
     layer, size = concern.facts["layer"], concern.facts["size"]
-    actions.update_layer(layer.pk, {"min_memory": size}, actor=actor, reason=reason)
-    return f"{layer} now asks for {format_size(size)}. {_retry(concern, actor, reason)}"
+    retried = actions.raise_memory(layer.pk, size, actor=actor, reason=reason)
+    return f"{layer} now asks for {format_size(size)}. Retrying {count_of(retried, 'frame')}."
 
 
 def _retry_elsewhere(concern: Concern, actor: Actor, reason: str) -> str:

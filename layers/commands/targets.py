@@ -2,6 +2,7 @@
 
 from django.db.models import F, Q, QuerySet
 
+from layers.jobfile import DRIVER
 from layers.models import Command, Dependency, Frame, FrameState, Layer
 from layers.selection import among, frames_in_range
 
@@ -24,7 +25,10 @@ CHANGEABLE: dict[str, Q] = {
 
 def layers_of(command: Command) -> list[Layer]:
     layers = Layer.objects.filter(job_id=command.job_id).only("name", "chunk", "range")
-    return list(layers.filter(pk=command.layer_id) if command.layer_id else layers)
+    if command.layer_id:
+        return list(layers.filter(pk=command.layer_id))
+    # A driver is stored as frame 1, but is not a frame of the shot.
+    return list(layers.exclude(name=DRIVER) if command.arguments.get("range") else layers)
 
 
 def selected_frames(command: Command) -> QuerySet[Frame]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from django.db.models import Max
+from django.db.models import Max, Q
 
 from layers.actions.urgency import expire_boosts
 from layers.dispatch.drivers import drivers_ended
@@ -54,7 +54,8 @@ class LayerProvider(Provider):
         before = {row[0]: Standing(*row[1:]) for row in rows}
         largest_host = 0
         if any(needs_largest_host(grant, before[grant.unit]) for grant in grants):
-            largest_host = Host.objects.aggregate(most=Max("memory"))["most"]
+            present = ~Q(state=Host.State.LEFT) | Q(pk__in={grant.host_id for grant in grants})
+            largest_host = Host.objects.filter(present).aggregate(most=Max("memory"))["most"]
         lessons = {grant.demand_id: Lesson(grant.demand_id) for grant in grants}
         progress = Progress()
         after = []

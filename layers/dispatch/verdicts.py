@@ -23,6 +23,7 @@ class Standing(NamedTuple):
     layer_peak_memory: int
     memory_optimizer: bool
     is_driver: bool
+    is_confined: bool  # To a reservation, which a larger booking might never fit.
     layer_suspects_hosts: bool
     job_is_awaited: bool
 
@@ -62,7 +63,7 @@ def judge(attempt: Ended, before: Standing, lesson: Lesson, largest_host: int) -
         lesson.seconds += seconds
         lesson.squares += seconds**2
         lesson.millicore_seconds += seconds * attempt.millicores
-        if before.memory_optimizer:
+        if before.memory_optimizer and not before.is_confined:
             layer_peak = max(before.layer_peak_memory, lesson.peak_memory)
             lesson.optimized = min(layer_peak + MEMORY_HEADROOM, largest_host)
         return before._replace(state="succeeded")
@@ -71,7 +72,8 @@ def judge(attempt: Ended, before: Standing, lesson: Lesson, largest_host: int) -
     if attempt.back_off is not None:
         lesson.back_off = max(lesson.back_off or 0, attempt.back_off)
         return before._replace(state="waiting")
-    if attempt.cause == "out_of_memory" and before.memory_retries_used < MEMORY_RETRIES:
+    may_grow = before.memory_retries_used < MEMORY_RETRIES and not before.is_confined
+    if attempt.cause == "out_of_memory" and may_grow:
         wanted = max(int(max(attempt.memory, peak) * MEMORY_GROWTH), MEMORY_HEADROOM)
         if (raised := min(wanted, largest_host)) > attempt.memory:
             lesson.raised = max(lesson.raised or 0, raised)

@@ -84,6 +84,6 @@ SELECT host_id, name, since, proven, count(*), count(DISTINCT g.session_id),
        percentile_cont(0.5) WITHIN GROUP (ORDER BY g.run_time), max(g.id)
 FROM suspect JOIN farm_sessions_grant g USING (host_id)
 WHERE g.cause IN ('failed', 'launch_failed', 'missing_output', 'timeout', 'out_of_memory', 'vanished')
-  AND g.ended_at > (SELECT min(since) FROM suspect) - interval '1 minute'
+  AND NOT g.denied AND g.ended_at > (SELECT min(since) FROM suspect) - interval '1 minute'
   AND g.ended_at > since - interval '1 minute' AND g.demand_id = ANY(layers)
 GROUP BY host_id, name, since, proven

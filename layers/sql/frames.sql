@@ -39,12 +39,13 @@ WHERE job.id = total.job_id
 -- name: standings
 SELECT f.id, f.state, f.retries_used, f.memory_retries_used, job.max_retries, job.auto_eat,
        layer.peak_memory, layer.memory_optimizer, layer.name = %(driver)s,
-       demand.shunned_hosts <> '{}',
+       demand.driver OR session.inside_id IS NOT NULL, demand.shunned_hosts <> '{}',
        (SELECT true FROM layers_dependency WHERE on_job_id = job.id LIMIT 1) IS NOT NULL
 FROM layers_frame f
 JOIN layers_layer layer ON layer.id = f.layer_id
 JOIN layers_job job ON job.id = layer.job_id
 JOIN farm_sessions_demand demand ON demand.id = layer.id
+JOIN farm_sessions_session session ON session.id = job.id
 WHERE f.id = ANY(%(frames)s::bigint[])
 
 -- name: finish

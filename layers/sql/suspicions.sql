@@ -54,7 +54,7 @@ LIMIT 200
 WITH burned AS (
     SELECT unit, count(*) AS failures FROM farm_sessions_grant
     WHERE demand_id = %(layer)s AND host_id = %(host)s AND id >= %(first_grant)s
-      AND ended_at IS NOT NULL AND cause = ANY(%(causes)s)
+      AND ended_at IS NOT NULL AND cause = ANY(%(causes)s) AND NOT denied
     GROUP BY unit
 ), before AS (
     SELECT id, state, failures FROM burned JOIN layers_frame ON id = unit

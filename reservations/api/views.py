@@ -1,4 +1,5 @@
 import django_filters
+from django.db.models import Q, QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -24,7 +25,10 @@ class ReservationFilters(django_filters.FilterSet):
     purpose = AnyOfFilter(choices=Reservation.Purpose.choices)
     user = django_filters.CharFilter("session__user__username")
     pool = django_filters.CharFilter("session__pool__name")
-    host = django_filters.CharFilter("grant__host__name")
+    host = django_filters.CharFilter(method="on_host")
+
+    def on_host(self, rows: QuerySet[Reservation], _: str, name: str) -> QuerySet[Reservation]:
+        return rows.filter(Q(grant__host__name=name) | Q(grant=None, asked_host=name))
 
 
 class ReservationViewSet(FarmViewSet):

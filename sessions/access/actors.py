@@ -76,8 +76,18 @@ class Actor:
             reason=reason,
             address=self.address,
             via=self.via,
-            details=json.loads(json.dumps(details or {}, cls=DjangoJSONEncoder)),
+            details=json.loads(json.dumps(_in_cores(details or {}), cls=DjangoJSONEncoder)),
         )
+
+
+def _in_cores(details: dict[str, Any]) -> dict[str, Any]:
+    """Models count millicores, and everything that people read counts cores."""
+    return dict(
+        (key.replace("millicores", "cores"), value and value / 1000)
+        if key.endswith("millicores")
+        else (key, value)
+        for key, value in details.items()
+    )
 
 
 FARM = Actor(user=None, via="farm")

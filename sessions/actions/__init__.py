@@ -5,6 +5,7 @@ from sessions.actions.hosts import (
     lock_host,
     quarantine_host,
     release_host_name,
+    retag_host,
     unlock_host,
     update_host,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "lock_host",
     "quarantine_host",
     "release_host_name",
+    "retag_host",
     "unlock_host",
     "update_host",
     "update_limit",

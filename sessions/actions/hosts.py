@@ -87,7 +87,8 @@ def retag_host(
 ) -> Host:
     """Add and remove tags, leaving the others."""
     tags = dict.fromkeys([*lock_row(Host, host_id).tags, *add])
-    changes = {"tags": [tag for tag in tags if tag not in remove]}
+    unwanted = {tag.casefold() for tag in remove}
+    changes = {"tags": [tag for tag in tags if tag.casefold() not in unwanted]}
     return update_host(host_id, changes, actor=actor, reason=reason)
 
 

@@ -29,4 +29,5 @@ def save_named(row: models.Model) -> None:
     try:
         row.save()
     except IntegrityError as error:
-        raise Conflict(f"There is already a {row._meta.verbose_name} named {row}.") from error
+        message = f"There is already a {row._meta.verbose_name} named {row}."
+        raise Conflict(message, "name_taken") from error

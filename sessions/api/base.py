@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
+from django_filters import FilterSet
 from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework import serializers, viewsets
 from rest_framework.exceptions import NotFound
@@ -15,7 +16,7 @@ from sessions.access.actors import Actor
 from sessions.access.requests import actor_for
 from sessions.api.bodies import read_body
 from sessions.api.paging import KeysetPagination
-from sessions.values.fields import StrictSerializer, validated
+from sessions.values.fields import StrictSerializer, refuse_unknown, validated
 
 SerializerClass = type[serializers.BaseSerializer]
 
@@ -32,6 +33,7 @@ class FarmViewSet(viewsets.GenericViewSet):
     lookup_value_regex = "[0-9]{1,18}"  # Always fits a bigint.
     pagination_class = KeysetPagination
     filter_backends = [DjangoFilterBackend]
+    filterset_class: type[FilterSet] | None = None
     # The lookup from a row to its job. Without one, a job driver's token is refused.
     job_field: str | None = None
 
@@ -112,8 +114,13 @@ class FarmViewSet(viewsets.GenericViewSet):
         return self.reply(self.get_object(), status=status)
 
     def reply_page(
-        self, rows: Iterable[Any], serializer: SerializerClass | None = None
+        self,
+        rows: Iterable[Any],
+        serializer: SerializerClass | None = None,
+        filters: Iterable[str] = (),
     ) -> Response:
+        # Ignored, a misspelt filter would hand a script every row.
+        refuse_unknown(self.request.query_params, [*filters, "page_size", "cursor", "format"])
         page = self.paginate_queryset(rows)  # type: ignore[arg-type]
         return self.get_paginated_response(self._represent(page, serializer, many=True))
 
@@ -122,7 +129,8 @@ class FarmViewSet(viewsets.GenericViewSet):
         return serializer(value, many=many, context={"actor": self.actor}).data
 
     def list(self, request: Request) -> Response:
-        return self.reply_page(self.filter_queryset(self.get_queryset()))
+        filters = self.filterset_class.base_filters if self.filterset_class else ()
+        return self.reply_page(self.filter_queryset(self.get_queryset()), filters=filters)
 
     def retrieve(self, request: Request, pk: str) -> Response:
         return self.reply(self.get_object())

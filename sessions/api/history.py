@@ -1,7 +1,5 @@
 """What people did, and what the farm noticed. Both are newest first."""
 
-from typing import Any
-
 import django_filters
 from rest_framework import serializers
 
@@ -13,7 +11,7 @@ from sessions.models import Event
 
 class AuditEntrySerializer(serializers.ModelSerializer):
     job = serializers.IntegerField(source="job_id", allow_null=True)
-    details = serializers.SerializerMethodField()
+    details = serializers.DictField()
 
     class Meta:
         model = AuditEntry
@@ -31,16 +29,6 @@ class AuditEntrySerializer(serializers.ModelSerializer):
             "via",
             "details",
         ]
-
-    def get_details(self, entry: AuditEntry) -> dict[str, Any]:
-        return entry.details if self.context["actor"].is_wrangler else _without_env(entry.details)
-
-
-def _without_env(value: Any) -> Any:
-    """A recorded change may quote an environment, which is not for everyone to read."""
-    if isinstance(value, dict):
-        return {key: None if key == "env" else _without_env(item) for key, item in value.items()}
-    return [_without_env(item) for item in value] if isinstance(value, list) else value
 
 
 class AuditFilters(django_filters.FilterSet):

@@ -18,10 +18,10 @@ from sessions.models import Host
 from sessions.values import working_hours
 from sessions.values.fields import (
     CoresField,
+    HostTagsField,
     NameField,
     PlainField,
     StrictSerializer,
-    TagsField,
     parsed,
 )
 from sessions.values.units import parse_duration
@@ -70,7 +70,7 @@ class HostSerializer(serializers.ModelSerializer):
 
 
 class HostSettingsSerializer(StrictSerializer):
-    tags = TagsField()
+    tags = HostTagsField()
     rack = NameField(allow_blank=True)
     owner = NameField(allow_null=True, help_text="A user, who may then lock, drain and lend it.")
     working_hours = serializers.CharField(
@@ -85,11 +85,6 @@ class HostSettingsSerializer(StrictSerializer):
             return ""
         parsed(working_hours.parse_working_hours, text)
         return " ".join(text.split())
-
-    def validate_tags(self, tags: list[str]) -> list[str]:
-        if either := next((tag for tag in tags if "|" in tag), None):
-            raise serializers.ValidationError(f"{either} is a choice, which only a layer may make.")
-        return tags
 
     def validate_owner(self, name: str | None) -> User | None:
         try:

@@ -65,7 +65,9 @@ class LimitSerializer(LimitSettingsSerializer):
 
     @extend_schema_field(HolderSerializer(many=True))
     def get_holders(self, limit: Limit) -> Any:
-        return HolderSerializer(self._holders[limit.pk], many=True).data
+        own_job = self.context["actor"].only_job_id  # A driver's token sees no other.
+        shown = [row for row in self._holders[limit.pk] if own_job in (None, row["grant__session"])]
+        return HolderSerializer(shown, many=True).data
 
 
 class LimitFilters(django_filters.FilterSet):

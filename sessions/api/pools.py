@@ -4,6 +4,7 @@ from functools import cached_property
 import django_filters
 from django.db.models import OuterRef, Subquery, Sum
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -48,7 +49,7 @@ class PoolSerializer(PoolSettingsSerializer):
 
     @cached_property
     def _lost(self) -> Mapping[int, float]:
-        return core_hours_lost()
+        return core_hours_lost(timezone.now())
 
     def get_core_hours_lost(self, pool: Pool) -> float:
         return round(self._lost.get(pool.pk, 0), 6)

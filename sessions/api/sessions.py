@@ -127,7 +127,7 @@ class SessionViewSet(FarmViewSet):
         states = self.parse(RequestQuerySerializer, request.query_params)["state"]
         states = states or [*DriverRequest.OPEN, DriverRequest.State.FINISHED]
         found = self.find_plain().driver_requests.filter(state__in=states)
-        return self.reply_page(_demands_of(found), messages.RequestSerializer)
+        return self.reply_page(_demands_of(found), messages.RequestSerializer, filters=["state"])
 
     @extend_schema(
         request=messages.NewRequestsSerializer, responses={201: messages.RequestListSerializer}

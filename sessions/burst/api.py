@@ -57,6 +57,7 @@ class HostShapeViewSet(FarmViewSet):
 
 class BurstAgentFilters(django_filters.FilterSet):
     q = SearchFilter()
+    name = django_filters.CharFilter()
     shape = django_filters.CharFilter("shape__name")
     state = AnyOfFilter(choices=BurstAgent.State.choices)
 
@@ -64,6 +65,6 @@ class BurstAgentFilters(django_filters.FilterSet):
 class BurstAgentViewSet(FarmViewSet):
     """The agents that the farm has asked for, newest first."""
 
-    queryset = BurstAgent.objects.select_related("shape").order_by("-pk")
+    queryset = BurstAgent.objects.select_related("shape", "host").order_by("-pk")
     serializer_class = BurstAgentSerializer
     filterset_class = BurstAgentFilters

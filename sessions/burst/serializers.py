@@ -9,10 +9,10 @@ from sessions.values.fields import (
     BoundedListField,
     CoresField,
     DurationField,
+    HostTagsField,
     NameField,
     SizeField,
     StrictSerializer,
-    TagsField,
     as_text,
 )
 
@@ -33,7 +33,7 @@ class HostShapeSettingsSerializer(StrictSerializer):
     memory = SizeField()
     gpus = serializers.IntegerField(min_value=0, max_value=1024, required=False)
     gpu_memory = SizeField(required=False, help_text="Of a host's GPUs together.")
-    tags = TagsField(required=False)
+    tags = HostTagsField(required=False)
     max_hosts = serializers.IntegerField(
         min_value=0, max_value=MOST_HOSTS, help_text="Queued and running together. 0 turns it off."
     )
@@ -67,11 +67,6 @@ class HostShapeSettingsSerializer(StrictSerializer):
         if size < 2**20:  # Slurm takes 0 for all of a node's memory.
             raise ValidationError("A host needs at least 1M of memory.")
         return size
-
-    def validate_tags(self, tags: list[str]) -> list[str]:
-        if either := next((tag for tag in tags if "|" in tag), None):
-            raise ValidationError(f"{either} is a choice, which only a layer may make.")
-        return tags
 
     def validate_time_limit(self, seconds: float) -> float:
         if not SHORTEST_TIME_LIMIT <= seconds <= LONGEST_TIME_LIMIT:
@@ -127,6 +122,7 @@ class HostShapeSerializer(HostShapeSettingsSerializer):
 
 class BurstAgentSerializer(serializers.ModelSerializer):
     shape = serializers.CharField(source="shape.name")
+    host = serializers.CharField(source="host.name", allow_null=True)
 
     class Meta:
         model = BurstAgent

@@ -7,23 +7,25 @@ from rest_framework.exceptions import ValidationError
 from sessions.access.errors import Conflict
 from sessions.burst.models import hosts_on_offer
 from sessions.ledger import SIZES
-from sessions.models import Demand, Grant, Host, Session
+from sessions.models import Demand, Host, Session
 from sessions.planner.fit import shortage
 from sessions.planner.views import Size
 from sessions.planner.wording import amount
+from sessions.providers import registry
 
 
 def refuse_impossible(session: Session, demands: Sequence[Demand]) -> None:
     """Judged by size alone: a host that is down, locked or busy now may be free later."""
     if session.inside and session.inside.status != Session.Status.RUNNING:
         raise Conflict(f"Reservation {session.inside_id} has ended.", "reservation_ended")
-    hosts = {row[0].casefold(): Size(*row[1:]) for row in Host.objects.values_list("name", *SIZES)}
+    present = Host.objects.exclude(state=Host.State.LEFT).values_list("name", *SIZES)
+    hosts = {row[0].casefold(): Size(*row[1:]) for row in present}
     everywhere, where = set(hosts.values()), "no host"
     if everywhere:
         everywhere.update(offer.size for offer in hosts_on_offer())
     if session.inside_id:
-        held = Grant.objects.filter(demand__session=session.inside_id, ended_at=None, parent=None)
-        if reserved := {Size(*row) for row in held.values_list(*SIZES)}:
+        held = (each for provider in registry.values() for each in provider.containers())
+        if reserved := {c.slice or c.size for c in held if c.session_id == session.inside_id}:
             everywhere, where = reserved, f"nothing in reservation {session.inside_id}"
     for demand in demands:
         need = Size(demand.min_millicores, demand.min_memory, demand.min_gpus, 0)

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 SHORTEST_GAP = 0.2  # Seconds between two readings.
 LONGEST_GAP = 5.0
 REST_PER_SECOND_READ = 9  # So reading takes a tenth of the clock, however much changes.
-TICK = 2.0  # Nothing announces a pool's new weight, or that a refusal has been shown long enough.
+TICK = 2.0  # Nothing announces that a refusal has been shown long enough.
 DATABASE_AWAY = (OperationalError, InterfaceError)
 
 # Channels' own database thread is shared by every socket.
@@ -80,9 +80,8 @@ class Feed:
             follower.post(self._encode("beat", {}))
 
     async def _run(self) -> None:
-        stops = [
-            listener.subscribe(topic, lambda _: self._wake.set()) for topic in ("sessions", "hosts")
-        ]
+        topics = ("sessions", "hosts", "pools")
+        stops = [listener.subscribe(topic, lambda _: self._wake.set()) for topic in topics]
         try:
             while self._followers or self._owed_snapshot:
                 self._wake.clear()

@@ -18,7 +18,6 @@ from sessions.snapshot import take_snapshot
 from sessions.usage.preemption import core_hours_lost
 
 REFUSALS_SHOWN_FOR = timedelta(seconds=60)
-LOSSES_COUNTED_FOR = timedelta(hours=24)
 MOST_DEMANDS_EXPLAINED = 20  # Of one session.
 
 queries = Queries(Path(__file__).parent.parent / "sql" / "rm_state.sql")
@@ -98,7 +97,7 @@ def _waiting_reasons(snapshot: Snapshot) -> dict[int, str]:
 
 def _pools(snapshot: Snapshot, now: datetime) -> list[PoolStanding]:
     shares = pool_shares(snapshot)
-    lost = core_hours_lost(now - LOSSES_COUNTED_FOR)
+    lost = core_hours_lost(now)
     return [
         {
             "id": pool.id,

@@ -18,6 +18,7 @@ MAX_NAME_LENGTH = 255
 MAX_PATH_LENGTH = 4096
 MAX_CORES = 1_000_000
 MAX_TAGS = 100
+MAX_UNKNOWN_REPORTED = 20
 MAX_COMMAND_BYTES = 64 * 1024
 MAX_ENV_BYTES = 128 * 1024
 
@@ -160,6 +161,13 @@ class TagsField(PlainField):
         return NameField().run_validation("|".join(choices))
 
 
+class HostTagsField(TagsField):
+    def _tidy(self, tag: str) -> str:
+        if "|" in (tag := super()._tidy(tag)):
+            raise ValidationError(f"{tag} is a choice, which only a layer may make.")
+        return tag
+
+
 @extend_schema_field({"oneOf": [{**_STRINGS, "minItems": 1}, {**_STRING, "minLength": 1}]})
 class CommandField(PlainField):
     """A list of arguments, run as it is, or text for the host's shell."""
@@ -218,16 +226,15 @@ class BoundedListField(serializers.ListField):
 class StrictSerializer(serializers.Serializer):
     """Refuses an unknown key, which is usually a misspelt one."""
 
-    MAX_UNKNOWN_REPORTED = 20
-
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, Mapping):
-            known = [name for name, field in self.fields.items() if not field.read_only]
-            unknown = [_escaped(key) for key in data if key not in known]
-            if unknown:
-                reported = unknown[: self.MAX_UNKNOWN_REPORTED]
-                raise ValidationError({key: [_unknown_key(key, known)] for key in reported})
+            refuse_unknown(data, [name for name, f in self.fields.items() if not f.read_only])
         return super().to_internal_value(data)
+
+
+def refuse_unknown(keys: Iterable[Any], known: list[str]) -> None:
+    if unknown := [_escaped(key) for key in keys if key not in known][:MAX_UNKNOWN_REPORTED]:
+        raise ValidationError({key: [_unknown_key(key, known)] for key in unknown})
 
 
 def _escaped(key: Any) -> str:

@@ -14,6 +14,7 @@ from sessions.access.models import Token
 from sessions.access.tokens import issue_token, redeem_sign_in, revoke_token, sign_in_path
 from sessions.access.users import add_user
 from tests.support.api import Caller
+from tests.support.ledger import add_host, cycle
 
 
 def routes(pk):
@@ -129,3 +130,13 @@ def test_guessing_blocks_one_name_from_one_address(db, rf, settings):
         sign_in("wrong", "127.0.0.1")
     assert sign_in("right", "127.0.0.1") is None
     assert sign_in("right", "127.0.0.2") == user
+
+
+def test_a_job_token_sees_no_other_holders_of_its_limits(wrangler):
+    add_host()
+    wrangler.call("post", "limits/", {"name": "nuke", "maximum": 5}, expect=201)
+    own, _ = (wrangler.submit({"limits": ["nuke"]}, name=name) for name in ("own", "secret"))
+    cycle()
+    narrow = Caller(issue_token(wrangler.user, job_id=own["id"]))
+    [limit] = narrow.read_all(f"layers/{own['layers'][0]['id']}/limits/")
+    assert (limit["in_use"], len(limit["holders"]), "secret" in str(limit)) == (2, 1, False)

@@ -168,3 +168,16 @@ def test_the_docs_page_needs_no_internet_and_no_inline_script(artist):
     assert "//" not in page
     assert "<script>" not in page
     assert "/static/drf_spectacular_sidecar/" in page
+
+
+def test_a_misspelt_filter_is_refused_instead_of_listing_everything(wrangler):
+    job = wrangler.submit()
+    assert 'Did you mean "user"' in wrangler.refusal("get", "jobs/?usr=ada")["detail"]
+    assert wrangler.refusal("get", f"jobs/{job['id']}/layers/?state=dead")["attr"] == "state"
+
+
+def test_the_audit_trail_counts_cores(wrangler):
+    wrangler.call("post", "pools/", {"name": "comp", "min_cores": 1.5}, expect=201)
+    [entry] = wrangler.read_all("audit/", target_type="pool")
+    assert entry["details"]["min_cores"] == 1.5
+    assert "millicores" not in str(entry)

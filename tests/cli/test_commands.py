@@ -86,6 +86,7 @@ def test_mistakes_get_one_line(farm):
     for arguments, env, cause in [
         (["submit", "missing.yaml"], {}, "No such file"),
         (["submit", "-f", "1-x", "--", "true"], {}, "layers.0.frames: Layer 'main': '1-x'"),
+        (["set", "1", "name=take #2"], {}, "quote the value"),
         (["jobs"], {"FARM_TOKEN": "wrong"}, "farm token"),
         (["jobs"], elsewhere, "not FARM_TOKEN"),
         (["jobs"], elsewhere | {"FARM_TOKEN": "any"}, "Cannot reach"),

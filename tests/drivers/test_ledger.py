@@ -161,7 +161,7 @@ def test_a_preferred_host_then_its_rack_then_anywhere(driver, settings):
     driver.request(1, 2, 3, 4, hosts=["Best"], exclude_hosts=["barred"])
     scheduler, placed = Scheduler(), []
     for node_wait, rack_wait in [(3600, 3600), (1e-6, 3600), (1e-6, 1e-6)]:
-        settings.FARM_NODE_WAIT, settings.FARM_RACK_WAIT = node_wait, rack_wait
+        settings.FARM_PREFERRED_HOST_WAIT, settings.FARM_PREFERRED_RACK_WAIT = node_wait, rack_wait
         for _ in range(4):
             scheduler.run_cycle()
         placed.append(list(driver.hosts().values()))
@@ -281,3 +281,15 @@ def test_a_cycle_costs_the_same_for_few_requests_as_for_many(driver):
             cycle()
         costs.append(len(statements))
     assert costs[0] == costs[1]
+
+
+def test_a_request_must_fit_one_slice_and_a_host_that_has_not_left(artist):
+    add_host()
+    add_host("gone", state="left")
+    room = {"cores": 1, "memory": "2G", "slice_memory": "512M"}
+    reservation = artist.call("post", "reservations/", room, expect=201)["id"]
+    cycle(sweep=True)
+    inside = Driver(artist, reservation=reservation)
+    assert "nothing in reservation" in str(inside.request(1, cores=1, expect=400))
+    inside.request(1, cores=0.25)
+    assert "no host gone" in str(Driver(artist).request(1, only_host="gone", expect=400))

@@ -33,7 +33,7 @@ class ScriptedAgent:
             additional_headers={"Authorization": f"Bearer {farm.agent_token}"},
             proxy=None,
             open_timeout=60,
-        )
+        ).__enter__()
         sizes = {"millicores": 4000, "memory": 2**33, "gpus": 0, "gpu_memory": 0}
         facts = {"version": "0", "platform": "linux", "tags": [], "rack": "", **sizes}
         self._send(type="hello", protocol=protocol.VERSION, name=name, secret=name, **facts)

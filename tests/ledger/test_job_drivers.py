@@ -90,3 +90,20 @@ def test_a_drivers_token_ends_with_its_attempt():
     assert launch["env"]["FARM_TOKEN"] and Token.objects.get().job_id == job.pk
     end([job])
     assert not Token.objects.exists()
+
+
+def test_a_driver_that_runs_out_of_memory_still_fits_its_slice():
+    add_host()
+    [job] = driven(1)
+    [first] = live_grants(job)
+    finish([first], "out_of_memory")
+    settle()
+    assert [grant.memory for grant in live_grants(job)] == [first.memory]
+
+
+def test_a_range_of_a_jobs_frames_leaves_its_driver_alone():
+    add_host()
+    job = submit({"frames": "1-3"}, driver="drive")
+    settle()
+    assert command("eat-frames", job, range="1-2").changed == 2
+    assert job.layers.get(name="(driver)").running == 1

@@ -181,6 +181,7 @@ def test_running_out_of_memory_raises_the_layer_a_bounded_number_of_times():
 
 def test_memory_never_grows_past_the_largest_host():
     add_host(memory=10 * GB)
+    add_host("borrowed", memory=100 * GB, state="left")
     job = submit({"min_memory": "8G"}, max_retries=0)
     run_to_end("out_of_memory")
     assert (memory_of(job.layers.get()), state_of(job)) == (10 * GB, "failed")

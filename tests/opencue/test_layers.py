@@ -108,6 +108,12 @@ def test_setters_keep_opencues_units(studio):
     assert studio.rest(layer) == before
 
 
+def test_new_tags_leave_the_jobs_system_in_force(studio):
+    [layer] = studio.launch(shell("render", tags=["gpu"]), os="linux").getLayers()
+    layer.setTags([*layer.data.tags, "big"])
+    assert studio.rest(layer)["tags"] == ["gpu|big", "linux"]
+
+
 @calls("SetDispatchOrder")
 def test_dispatch_order_moves_a_layer_among_the_others(studio):
     job = studio.launch(*(shell(name, frames="1") for name in ("one", "two", "three")))

@@ -102,7 +102,7 @@ def test_host_tags_and_limits(studio, limit):
     host.addTags(["cue"])
     host.renameTag("cue", "queue")
     assert studio.farm.host("local")["tags"] == [*before, "queue"]
-    host.removeTags(["queue"])
+    host.removeTags(["QUEUE"])
     assert studio.farm.host("local")["tags"] == before
     assert opencue.api.getHosts(name=["local"], state=[host_pb2.DOWN]) == []
 

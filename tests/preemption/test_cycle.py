@@ -45,8 +45,8 @@ def test_a_starved_pool_gets_the_room_once_its_victims_are_gone(run_cycle):
     assert Event.objects.get(kind="preemption").message == (
         "Preempted 2 grants (2 cores) of 1 session for the pool comp, which is below its share."
     )
-    assert core_hours_lost() == {hog.session.pool_id: pytest.approx(1, abs=0.1)}
-    assert core_hours_lost(timezone.now() + ago) == {}
+    assert core_hours_lost(timezone.now()) == {hog.session.pool_id: pytest.approx(1, abs=0.1)}
+    assert core_hours_lost(timezone.now() + timedelta(days=1)) == {}
     assert_consistent()
 
 
@@ -57,7 +57,7 @@ def test_a_victim_that_finishes_in_its_grace_loses_nothing(run_cycle):
     run_cycle()
     report(*removing())
     run_cycle()
-    assert (states(hog.layers.get())[4], core_hours_lost()) == ("succeeded", {})
+    assert (states(hog.layers.get())[4], core_hours_lost(timezone.now())) == ("succeeded", {})
 
 
 def test_one_frame_jobs_yield_but_not_the_exempt(run_cycle):

@@ -57,14 +57,15 @@ def test_slices_over_rest(artist, colleague):
     def take(holder, expect=201, by=artist):
         return by.call("post", f"{path}slices/", {"holder": holder}, expect=expect)
 
-    assert "not assigned" in take("early", 409)["errors"][0]["detail"]
+    assert take("early", 409)["errors"][0]["code"] == "not_assigned"
     settle()
     first = take("shots/sh010 é.v2")
     assert (first["host"], first["memory"], first["cores"]) == ("blade", 400 * 2**20, 0.2)
     for holder in "abcd":
         take(holder)
     assert take(first["holder"], 200) == first
-    assert "is full: 5 of 5" in take("sixth", 409)["errors"][0]["detail"]
+    [refusal] = take("sixth", 409)["errors"]
+    assert (refusal["code"], "is full: 5 of 5" in refusal["detail"]) == ("full", True)
     take("theirs", 403, by=colleague)
     take("..", 400)
     assert artist.read("pools/")["results"][0]["used_cores"] == 1
@@ -75,6 +76,16 @@ def test_slices_over_rest(artist, colleague):
     counts = {"total": 5, "in_use": 4, "available": 1, "full": False, "empty": False}
     assert artist.read(path)["slices"] == counts
     assert [held["holder"] for held in artist.read_all(f"{path}slices/")] == list("abcd")
+
+
+def test_the_host_filter_finds_those_that_wait_for_it(artist):
+    add_host("blade")
+    add_host("other")
+    held, waiting = (make(artist, whole_host=True, host="blade")["id"] for _ in range(2))
+    make(artist, cores=1, host="other")
+    settle()
+    found = {one["id"]: one["state"] for one in artist.read_all("reservations/", host="blade")}
+    assert found == {held: "assigned", waiting: "waiting"}
 
 
 def test_its_owner_or_a_wrangler_cancels(artist, colleague, wrangler):
@@ -130,6 +141,7 @@ def test_farm_reserve_on_a_real_farm(farm):
     assert farm.host("local")["used_cores"] == 0
     farm.cli("kill", str(job["id"]), check=True)
 
+    assert farm.cli("reserve", "--json", "list").returncode == 2
     refused = farm.cli("reserve", "--cores", "999")
     assert (refused.returncode, "No host could ever hold it" in refused.stderr) == (1, True)
     farm.cli("check", check=True)

@@ -26,7 +26,6 @@ TOPICS = (
     "hosts",
     "logs",
     "events",
-    "tokens",
     "heartbeats",
     "progress",
     "limits",

@@ -140,7 +140,7 @@ def add_tags(request: Any, caller: Caller) -> None:
 
 @serves("RemoveTags")
 def remove_tags(request: Any, caller: Caller) -> None:
-    _retag(request, lambda tags: [tag for tag in tags if tag not in request.tags], caller)
+    actions.retag_host(_host_of(request.host).pk, [], list(request.tags), actor=caller)
 
 
 @serves("RenameTag")

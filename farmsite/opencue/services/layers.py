@@ -117,8 +117,10 @@ def set_tags(request: Any, caller: Caller) -> None:
     tags = [tag.strip() for tag in request.tags if tag.strip()]
     if not tags:
         raise ValidationError({"tags": "Give at least one tag."})
+    layer = layer_of(request.layer)
     # One entry, since in OpenCue any one of a layer's tags is enough.
-    _change(layer_of(request.layer).pk, {"tags": ["|".join(tags).replace(",", "|")]}, caller)
+    entries = ["|".join(tags).replace(",", "|"), layer.env.get("CUE_OS", "")]
+    _change(layer.pk, {"tags": entries}, caller)
 
 
 @serves("SetDispatchOrder")
