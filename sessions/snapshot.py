@@ -37,7 +37,7 @@ def take_snapshot(*, lock: bool, with_hosts: bool = False) -> Snapshot:
 
     Hosts go unread while nothing waits, unless `with_hosts`.
     """
-    locked = {session_id for (session_id,) in queries.lock_sessions()} if lock else None
+    locked = _rows(queries.lock_sessions()[0][0]) if lock else None
     [(now, *stamps, pools, limits, removals)] = queries.outline(
         lock=lock, with_hosts=with_hosts, silence=settings.FARM_HOST_TIMEOUT / 2
     )
@@ -88,20 +88,21 @@ class Reading(Generic[View]):
 
     def __init__(self, cache: ViewCache[View], stamps: str | None) -> None:
         self._cache = cache
-        self._known = cache.views
-        self._stamps = (stamps or "").split()
+        wanted = (stamps or "").split()
+        self._views: dict[str, Any] = dict(zip(wanted, map(cache.views.get, wanted), strict=True))
         self.stale = {
             int(stamp.partition("/")[0]): stamp
-            for stamp in self._stamps
-            if stamp not in self._known
+            for stamp, view in self._views.items()
+            if view is None
         }
 
     def finish(self, rows: str | None) -> list[View]:
-        known = dict(self._known)
+        views = self._views
         for row in _rows(rows):
-            stamp = self.stale[row[0]]
-            known[stamp] = self._cache.build(row, stamp.split("/")[1])
-        views = {stamp: known[stamp] for stamp in self._stamps if stamp in known}
+            stamp = self.stale.pop(row[0])
+            views[stamp] = self._cache.build(row, stamp.split("/")[1])
+        for deleted in self.stale.values():
+            del views[deleted]
         # Hosts go unread while nothing waits, and are worth keeping until something does.
         if views:
             self._cache.views = views
@@ -140,10 +141,18 @@ def _rows(document: str | None) -> list[Row]:
     return orjson.loads(document) if document else []
 
 
+# Cached, so that alike hosts and demands share one value, which compares by identity.
 @lru_cache(maxsize=4096)
 def _folded(*names: str) -> frozenset[str]:
-    """Cached, so that alike hosts share one set, which compares by identity."""
     return frozenset(name.casefold() for name in names)
+
+
+_size = lru_cache(maxsize=4096)(Size)
+
+
+@lru_cache(maxsize=4096)
+def _shape(need: Size, tags: tuple[str, ...], excluded: frozenset[str], *rest: Any) -> Shape:
+    return Shape(need, tag_clauses(tags), excluded, *rest)
 
 
 def _host(row: Row, presence: str) -> HostView:
@@ -157,7 +166,7 @@ def _host(row: Row, presence: str) -> HostView:
         closed = "quarantined"
     else:
         closed = presence or shut
-    size, used = Size(*row[7:11]), Size(*row[11:])
+    size, used = _size(*row[7:11]), _size(*row[11:])
     return HostView(host_id, name.casefold(), size, used, _folded(*tags), rack, closed, trouble)
 
 
@@ -168,9 +177,9 @@ def _demand(row: Row, limit_ids: str) -> DemandView:
     return DemandView(
         id=demand_id,
         session_id=session_id,
-        shape=Shape(
-            Size(*row[20:]),
-            tag_clauses(tags),
+        shape=_shape(
+            _size(*row[20:]),
+            tuple(tags),
             _folded(*excluded),
             named_host.casefold(),
             whole_host,

@@ -28,12 +28,8 @@ class News(NamedTuple):
 
 
 def take_reports() -> list[News]:
-    return [
-        News(grant_id, session_id, kind, result and orjson.loads(result), at)
-        for _, grant_id, session_id, kind, result, at in sorted(
-            sql.take_reports(most=REPORTS_PER_CYCLE)
-        )
-    ]
+    [(rows,)] = sql.take_reports(most=REPORTS_PER_CYCLE)
+    return [News(*row, datetime.fromisoformat(at)) for *row, at in orjson.loads(rows)]
 
 
 def apply_reports(reports: Sequence[News]) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from heapq import heapify, heappop, heapreplace
 from math import inf
 from typing import Any
@@ -41,24 +42,27 @@ def take_turns(
     """
     snapshot = accounts.snapshot
     owed = owed or {}
-    demands_of: dict[int, list[list[Any]]] = defaultdict(list)
+    demands_of: dict[int, list[DemandView]] = defaultdict(list)
     for demand in demands:
-        position, stride = snapshot.queue_heads.get(demand.id, (0, 1))
-        demands_of[demand.session_id].append(
-            [demand.dispatch_order, position, demand.id, stride, demand]
-        )
+        demands_of[demand.session_id].append(demand)
     sessions_of: dict[int, list[Rank]] = defaultdict(list)
-    for session_id, queue in demands_of.items():
-        heapify(queue)
-        session = snapshot.sessions[session_id]
+    for session in map(snapshot.sessions.__getitem__, demands_of):
         mode = snapshot.pools[session.pool_id].mode
-        use = accounts.session_use[session_id]
+        use = accounts.session_use[session.id]
         sessions_of[session.pool_id].append(session_rank(session, mode, use))
     for sessions in sessions_of.values():
         heapify(sessions)
 
     def rank_of(pool: PoolView) -> Rank:
         return pool_rank(pool, accounts.pool_use[pool.id], owed.get(pool.id, 0))
+
+    @cache  # On a busy farm, most sessions' turns never come.
+    def queue_of(session_id: int) -> list[list[Any]]:
+        queue = []
+        for demand in demands_of[session_id]:
+            position, stride = snapshot.queue_heads.get(demand.id, (0, 1))
+            queue.append([demand.dispatch_order, position, demand.id, stride, demand])
+        return sorted(queue)
 
     def serve_session(queue: list[list[Any]]) -> bool:
         while queue:
@@ -74,7 +78,7 @@ def take_turns(
         sessions = sessions_of[pool.id]
         while sessions:
             session_id = sessions[0][-1]
-            if serve_session(demands_of[session_id]):
+            if serve_session(queue_of(session_id)):
                 if pool.mode == "fair":
                     use = accounts.session_use[session_id]
                     heapreplace(sessions, session_rank(snapshot.sessions[session_id], "fair", use))

@@ -12,14 +12,18 @@ WITH free AS (
     WHERE (session_id IN (SELECT id FROM free)) IS TRUE
       AND (set_aside_until IS NULL OR set_aside_until < statement_timestamp())
     ORDER BY id LIMIT %(most)s
+), deleted AS (
+    DELETE FROM farm_sessions_report report WHERE (id IN (SELECT id FROM taken)) IS TRUE
+    RETURNING id, coalesce((
+        SELECT (SELECT id FROM farm_sessions_grant
+                WHERE (demand_id, unit) = (lost.demand_id, lost.unit)
+                  AND ended_at IS NULL AND adopted_from_id = lost.id)
+        FROM farm_sessions_grant lost WHERE lost.id = report.grant_id AND lost.cause = 'host_lost'
+    ), grant_id) AS grant_id, session_id, kind, result, received_at
 )
-DELETE FROM farm_sessions_report report WHERE (id IN (SELECT id FROM taken)) IS TRUE
-RETURNING id, coalesce((
-    SELECT (SELECT id FROM farm_sessions_grant
-            WHERE (demand_id, unit) = (lost.demand_id, lost.unit)
-              AND ended_at IS NULL AND adopted_from_id = lost.id)
-    FROM farm_sessions_grant lost WHERE lost.id = report.grant_id AND lost.cause = 'host_lost'
-), grant_id), session_id, kind, result::text, received_at
+SELECT coalesce(json_agg(
+    json_build_array(grant_id, session_id, kind, result, received_at) ORDER BY id), '[]')::text
+FROM deleted
 
 -- name: revive_hosts
 UPDATE farm_sessions_host host SET state = 'up'

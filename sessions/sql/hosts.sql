@@ -10,15 +10,20 @@ RETURNING id
 
 -- name: overstaying_grants
 -- A drain's deadline stops all work; working hours spare what was promised its room.
+WITH host AS MATERIALIZED (
+    SELECT id, coalesce(draining AND drain_by <= %(now)s, false) AS overdue
+    FROM farm_sessions_host
+    WHERE (in_working_hours OR draining AND drain_by <= %(now)s)
+      AND (used_millicores > 0 OR used_memory > 0)
+)
 SELECT g.id, g.session_id, host.overdue
-FROM (
-    SELECT id, in_working_hours, coalesce(draining AND drain_by <= %(now)s, false) AS overdue
-    FROM farm_sessions_host WHERE used_millicores > 0 OR used_memory > 0
-) host
-JOIN farm_sessions_grant g ON g.host_id = host.id AND g.ended_at IS NULL
+FROM host, LATERAL (
+    -- OFFSET keeps this a look-up for each such host, of which there are usually none.
+    SELECT id, session_id, parent_id FROM farm_sessions_grant
+    WHERE host_id = host.id AND ended_at IS NULL AND state <> 'removing' OFFSET 0
+) g
 JOIN farm_sessions_session session ON session.id = g.session_id
-WHERE (host.overdue OR host.in_working_hours)
-  AND g.state <> 'removing' AND session.kind <> 'reservation'
+WHERE session.kind <> 'reservation'
   AND (host.overdue OR (g.parent_id IS NULL AND NOT session.no_preempt))
 
 -- name: finish_drains

@@ -1,9 +1,11 @@
 -- name: lock_sessions
 -- Locks sessions only, and waits for none.
-SELECT id FROM farm_sessions_session
-WHERE status = 'running' AND NOT paused
-  AND id IN (SELECT session_id FROM farm_sessions_demand WHERE waiting > 0)
-FOR NO KEY UPDATE SKIP LOCKED;
+SELECT json_agg(id)::text FROM (
+    SELECT id FROM farm_sessions_session
+    WHERE status = 'running' AND NOT paused
+      AND id IN (SELECT session_id FROM farm_sessions_demand WHERE waiting > 0)
+    FOR NO KEY UPDATE SKIP LOCKED
+) locked;
 
 -- name: outline
 -- The small tables in full, and a stamp for each row of the large ones. A stamp is the row's id,
@@ -31,7 +33,7 @@ SELECT
     CASE WHEN waits THEN (
         SELECT string_agg(concat(host.id, '/', CASE
             WHEN presence.connection IS NULL OR presence.seen_at
-                <= statement_timestamp() - make_interval(secs => %(silence)s) THEN 'down'
+                <= (SELECT statement_timestamp() - make_interval(secs => %(silence)s)) THEN 'down'
             WHEN presence.trouble <> ''
                 THEN 'trouble:' || encode(convert_to(presence.trouble, 'UTF8'), 'hex')
         END, '/', host.xmin, host.ctid), ' ')
