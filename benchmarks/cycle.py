@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from benchmarks.harness import seconds
-from benchmarks.studio import HOSTS, host_facts, submit_jobs, use_database
+from benchmarks.studio import HOSTS, fill_studio, host_facts, use_database
 
 # In place of the web process: acknowledge what was just booked, and finish the oldest grants.
 REPORT = """
@@ -91,7 +91,7 @@ def run_studio(home: Path, growth: str, line: Connection) -> None:
 
     with Cluster(home).running():
         call_command("migrate", verbosity=0)
-        submit_jobs()
+        fill_studio()
         studio = Studio()
         for statement in filter(None, (growth, "VACUUM ANALYZE", "CHECKPOINT")):
             studio.cursor.execute(statement)

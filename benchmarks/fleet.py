@@ -12,7 +12,7 @@ import uvloop
 
 from benchmarks.harness import cpu_seconds, real_farm
 from benchmarks.simulated_hosts import Fleet
-from benchmarks.studio import HOSTS, SLOTS, submit_jobs, use_database
+from benchmarks.studio import FRAMES_PER_JOB, HOSTS, SLOTS, fill_studio, submit_jobs, use_database
 from tests.support.farm import Farm
 
 FULL_LOAD, HALF_LOAD = 1700, 750  # Frames a second, if every slot were refilled at once.
@@ -76,7 +76,8 @@ async def run(farm: Farm, seconds: float, soak_seconds: float) -> None:
     await measure(farm, fleet, seconds)
     fleet.frame_seconds = SLOTS / HALF_LOAD
     for _ in range(round(soak_seconds / SOAK_STEP)):
-        print("Soak, at half load:")
+        await asyncio.to_thread(submit_jobs, HALF_LOAD * SOAK_STEP // FRAMES_PER_JOB)
+        print("Soak, at half load, after as many new frames as it uses up:")
         await measure(farm, fleet, SOAK_STEP)
 
 
@@ -89,7 +90,7 @@ def main() -> None:
     with real_farm() as farm:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         use_database(farm.home)
-        submit_jobs()
+        fill_studio()
         uvloop.run(run(farm, options.minutes * 60, options.soak * 60))
         [(lost,)] = farm.sql("SELECT count(*) FROM farm_sessions_event WHERE kind = 'host_lost'")
         [(repeated,)] = farm.sql("SELECT count(*) FROM layers_frame WHERE attempts > 1")

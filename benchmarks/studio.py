@@ -29,19 +29,25 @@ def host_facts(index: int) -> dict[str, Any]:
     }
 
 
-def submit_jobs() -> None:
-    """Half ask for a kind of host, and a fifth need a licence."""
+def fill_studio() -> None:
     from django.db import connection
 
     from sessions.models import Limit, Pool
-    from tests.support.ledger import submit
 
     modes = Pool.Mode.values
     Pool.objects.bulk_create(
         Pool(name=f"pool{n}", weight=1 + n % 4, mode=modes[n % 3]) for n in range(POOLS)
     )
     Limit.objects.bulk_create(Limit(name=f"licence{n}", maximum=300) for n in range(LIMITS))
-    for n in range(JOBS):
+    submit_jobs(JOBS)
+    connection.cursor().execute("VACUUM ANALYZE")
+
+
+def submit_jobs(count: int) -> None:
+    """Half ask for a kind of host, and a fifth need a licence."""
+    from tests.support.ledger import submit
+
+    for n in range(count):
         layer = {
             "frames": f"1-{FRAMES_PER_JOB}",
             "command": ["render", "-f", "{frame}", f"/shows/big/shot{n}.scene"],
@@ -51,4 +57,3 @@ def submit_jobs() -> None:
             "limits": [f"licence{n % LIMITS}"] if n // POOLS % 5 == 0 else [],
         }
         submit(layer, name=f"shot {n}", pool=f"pool{n % POOLS}")
-    connection.cursor().execute("VACUUM ANALYZE")

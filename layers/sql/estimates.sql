@@ -2,11 +2,7 @@
 
 -- name: layers
 -- The unfinished layers of active jobs. Alike layers share one text for what they ask of a host.
-WITH live AS (
-    SELECT demand_id, min(granted_at) AS oldest, max(granted_at) AS youngest,
-           avg(date_part('epoch', granted_at)) AS mean
-    FROM farm_sessions_grant WHERE ended_at IS NULL GROUP BY demand_id
-)
+-- All are look-ups by key: after a large submission the statistics would make joins quadratic.
 SELECT coalesce(json_agg(json_build_array(
     layer.id, layer.job_id, layer.name, layer.waiting + layer.depend, layer.running, layer.dead,
     layer.timed, layer.run_seconds, layer.run_seconds_squared,
@@ -20,18 +16,18 @@ SELECT coalesce(json_agg(json_build_array(
     greatest(%(now)s - date_part('epoch', live.oldest), 0),
     json_build_array(
         demand.tags, demand.excluded_hosts, demand.min_millicores, demand.min_memory,
-        demand.min_gpus, demand.min_gpu_memory, coalesce(caps.ids, '{}'))::text
+        demand.min_gpus, demand.min_gpu_memory, ARRAY(
+            SELECT limit_id FROM farm_sessions_demand_limits WHERE demand_id = layer.id ORDER BY 1
+        ))::text
 ) ORDER BY layer.id), '[]')::text
-FROM farm_sessions_session session
-JOIN layers_layer layer ON layer.job_id = session.id
-JOIN farm_sessions_demand demand ON demand.id = layer.id
-LEFT JOIN live ON live.demand_id = layer.id
-LEFT JOIN (
-    SELECT demand_id, array_agg(limit_id ORDER BY limit_id) AS ids
-    FROM farm_sessions_demand_limits JOIN farm_sessions_demand d ON d.id = demand_id
-    JOIN farm_sessions_session s ON s.id = d.session_id AND s.status = 'running'
-    GROUP BY demand_id
-) caps ON caps.demand_id = layer.id
+FROM farm_sessions_session session,
+    LATERAL (SELECT * FROM layers_layer WHERE job_id = session.id OFFSET 0) layer,
+    LATERAL (SELECT * FROM farm_sessions_demand WHERE id = layer.id OFFSET 0) demand,
+    LATERAL (
+        SELECT min(granted_at) AS oldest, max(granted_at) AS youngest,
+               avg(date_part('epoch', granted_at)) AS mean
+        FROM farm_sessions_grant WHERE demand_id = layer.id AND ended_at IS NULL
+    ) live
 WHERE session.status = 'running'
   AND layer.waiting + layer.depend + layer.running + layer.dead > 0
 

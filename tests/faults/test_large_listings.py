@@ -59,6 +59,5 @@ def test_replies_and_query_counts_are_bounded(client):
     add_copies(small, 4998)
     large = submit({"frames": "1-100000"})
     assert Job.objects.count() == 5000
-    connection.cursor().execute("ANALYZE")  # Autovacuum never sees a test's uncommitted rows.
     for (path, count), small_count in zip(costs(large).items(), before.values(), strict=True):
         assert count <= small_count + 1, path  # One more reads the demands that have changed.
