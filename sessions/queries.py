@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import orjson
 import psycopg
-from django.db import connection, models
+from django.db import connection, connections, models
 from django.db.backends.utils import CursorWrapper
 
 SIZES_CHECKED_EVERY = 1.0
@@ -81,11 +81,12 @@ def keep_plans() -> None:
 
 def _cursor() -> CursorWrapper:
     """Django's own cursors bind on the client, and so cannot be prepared."""
-    connection.ensure_connection()
-    if connection.connection.prepare_threshold is None:
-        return connection.cursor()
-    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-    return wrap(cast(Any, psycopg.Cursor(connection.connection)))
+    own = connections["default"]  # Each use of the `connection` proxy is a slow look-up.
+    own.ensure_connection()
+    if own.connection.prepare_threshold is None:
+        return own.cursor()
+    wrap = own.make_debug_cursor if own.queries_logged else own.make_cursor
+    return wrap(cast(Any, psycopg.Cursor(own.connection)))
 
 
 def int_array(values: Iterable[int]) -> str:
