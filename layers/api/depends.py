@@ -43,6 +43,12 @@ class DependencySerializer(serializers.ModelSerializer):
             "on_frame_number",
         ]
 
+    def to_representation(self, instance: Dependency) -> dict[str, Any]:
+        shown = super().to_representation(instance)
+        if self.context["actor"].only_job_id not in (None, instance.on_job_id):
+            shown |= {"on_job_name": "", "on_layer_name": None}  # A driver reads its own job alone.
+        return shown
+
 
 DEPENDENCIES = Dependency.objects.select_related(
     "layer", "frame", "on_job__session", "on_layer", "on_frame"
