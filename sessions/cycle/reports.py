@@ -29,7 +29,7 @@ class News(NamedTuple):
 
 def take_reports() -> list[News]:
     [(rows,)] = sql.take_reports(most=REPORTS_PER_CYCLE)
-    return [News(*row, datetime.fromisoformat(at)) for *row, at in orjson.loads(rows)]
+    return [News._make((*row, datetime.fromisoformat(at))) for *row, at in orjson.loads(rows)]
 
 
 def apply_reports(reports: Sequence[News]) -> None:
