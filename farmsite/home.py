@@ -5,8 +5,10 @@ import json
 import os
 import secrets
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import platformdirs
 
@@ -46,17 +48,25 @@ def socket_directory(home: Path) -> Path:
     return Path("/tmp") / f"farmsite-{hashlib.sha256(bytes(home)).hexdigest()[:16]}"
 
 
-def write_private(path: Path, text: str, *, replace: bool = True) -> None:
-    """Write a file that only this account can read, whole or not at all."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent)
+@contextmanager
+def private_draft(
+    path: Path, *, prefix: str | None = None, replace: bool = True
+) -> Iterator[IO[bytes]]:
+    """A file that only this account can read, which takes the path if the block succeeds."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=prefix)
     try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
+        with os.fdopen(descriptor, "w+b") as file:
+            yield file
             file.flush()
             os.fsync(descriptor)
         (os.replace if replace else os.link)(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def write_private(path: Path, text: str, *, replace: bool = True) -> None:
+    with private_draft(path, replace=replace) as file:
+        file.write(text.encode())
 
 
 def secret_key() -> str:

@@ -72,7 +72,7 @@ def _unreachable(error: Exception) -> Finding:
 def migrations() -> Iterator[Finding]:
     executor = MigrationExecutor(connection)
     loader = executor.loader
-    if unknown := unknown_migrations(loader.applied_migrations):
+    if unknown := unknown_migrations(loader.applied_migrations, loader):
         yield Finding(
             Status.FAILED,
             f"The database is from a newer Farmsite than this one ({__version__}): "

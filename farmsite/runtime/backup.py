@@ -16,11 +16,12 @@ from typing import IO, Any
 
 from django.apps import apps
 from django.db import OperationalError, connection, transaction
+from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from psycopg.conninfo import make_conninfo
 
 from farmsite import __version__
-from farmsite.home import database_url, farm_home, make_home
+from farmsite.home import database_url, farm_home, make_home, private_draft
 from farmsite.runtime import StartError
 from farmsite.runtime.database import MIGRATION_LOCK, apply_migrations, unknown_migrations
 from farmsite.runtime.postgres import Cluster, find_programs
@@ -37,7 +38,7 @@ def back_up(path: Path) -> None:
     if path.exists() and not (path.is_file() and _is_backup(path)):
         raise StartError(f"{path} exists and is not a backup: choose another name.")
     with (
-        _draft_of(path) as draft,
+        private_draft(path, prefix=".farm-backup-") as draft,
         _database(exclusive=False),
         transaction.atomic(),
         zipfile.ZipFile(draft, "w") as archive,
@@ -60,20 +61,6 @@ def back_up(path: Path) -> None:
             _program("pg_dump", _target(), *options, stdout=subprocess.PIPE) as dump,
         ):
             shutil.copyfileobj(dump.stdout, member)
-
-
-@contextmanager
-def _draft_of(path: Path) -> Iterator[IO[bytes]]:
-    """A private file, which takes the path's place if the block succeeds."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".farm-backup-")
-    try:
-        with os.fdopen(descriptor, "w+b") as draft:
-            yield draft
-            draft.flush()
-            os.fsync(descriptor)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
 
 
 def restore(path: Path, *, force: bool, local_host: str) -> str:
@@ -127,7 +114,7 @@ def _read_manifest(path: Path) -> dict[str, Any]:
             whole = False
     if not whole:
         raise StartError(f"{path} is damaged, or is not from `farm backup`. Nothing was changed.")
-    if unknown_migrations(applied):
+    if unknown_migrations(applied, MigrationLoader(None)):
         raise StartError(
             f"{path} is from a newer Farmsite ({manifest['version']}; this is {__version__}): "
             "upgrade, then restore it. Nothing was changed."

@@ -45,9 +45,11 @@ def explain(error: Exception) -> str:
     return f"Cannot use the database: {cause}."
 
 
-def unknown_migrations(applied: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
+def unknown_migrations(
+    applied: Iterable[tuple[str, str]], loader: MigrationLoader
+) -> set[tuple[str, str]]:
     """Those that only a later release can have applied."""
-    known = MigrationLoader(None).disk_migrations
+    known = loader.disk_migrations
     return set(applied) - known.keys() - {old for one in known.values() for old in one.replaces}
 
 
@@ -66,7 +68,7 @@ def apply_migrations() -> None:
     from sessions.models import Pool
 
     executor = MigrationExecutor(connection)
-    if unknown_migrations(executor.loader.applied_migrations):
+    if unknown_migrations(executor.loader.applied_migrations, executor.loader):
         raise StartError(
             f"The database is from a newer Farmsite than this one ({__version__}): "
             "upgrade here, or restore a backup from before the upgrade."

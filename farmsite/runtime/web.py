@@ -51,7 +51,11 @@ def listen(host: str, port: int) -> socket.socket:
 def local_url(host: str, port: int) -> str:
     """How this machine reaches a server that listens there."""
     host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"http://{_as_in_a_url(host)}:{port}"
+
+
+def _as_in_a_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
 
 
 def serve(host: str, port: int) -> None:
@@ -60,7 +64,7 @@ def serve(host: str, port: int) -> None:
     listener = listen(host, port)
     # On loopback, checking names stops DNS rebinding. On a network, any name may lead here.
     on_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
-    own_name = f"[{host}]" if ":" in host else host
+    own_name = _as_in_a_url(host)
     settings.ALLOWED_HOSTS.append(own_name if on_loopback or names("FARM_ALLOWED_HOSTS") else "*")
 
     join_farm(Service.Kind.WEB)

@@ -57,7 +57,8 @@ def test_slices_over_rest(artist, colleague):
     def take(holder, expect=201, by=artist):
         return by.call("post", f"{path}slices/", {"holder": holder}, expect=expect)
 
-    assert take("early", 409)["errors"][0]["code"] == "not_assigned"
+    [refusal] = take("early", 409)["errors"]
+    assert (refusal["code"], "not assigned" in refusal["detail"]) == ("not_assigned", True)
     settle()
     first = take("shots/sh010 é.v2")
     assert (first["host"], first["memory"], first["cores"]) == ("blade", 400 * 2**20, 0.2)
