@@ -12,7 +12,8 @@ from farmsite.cli.connection import connect
 from farmsite.cli.errors import CliError, with_advice
 from farmsite.cli.options import JsonOption
 from farmsite.cli.terminal import report
-from farmsite.client import Client, FarmError, Resource, fingerprint_of
+from farmsite.client import Client, FarmError, Resource
+from farmsite.client.trust import fingerprint_of
 
 app = typer.Typer()
 

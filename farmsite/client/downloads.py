@@ -1,7 +1,5 @@
 """Bringing a job's outputs home, without harming a file that is someone's work."""
 
-# ruff: noqa: PTH100, PTH103, PTH105, PTH107, PTH117, PTH118, PTH120, PTH123, PTH208
-
 from __future__ import annotations
 
 import errno

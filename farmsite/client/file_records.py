@@ -3,8 +3,6 @@
 Losing the records is harmless: files are hashed again, and none is replaced unasked.
 """
 
-# ruff: noqa: PTH100, PTH103, PTH111, PTH118, PTH123
-
 from __future__ import annotations
 
 import os

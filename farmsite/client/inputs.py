@@ -1,7 +1,5 @@
 """The files that a job's `inputs` name."""
 
-# ruff: noqa: PTH100, PTH112, PTH116, PTH118
-
 from __future__ import annotations
 
 import errno

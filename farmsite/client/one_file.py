@@ -13,6 +13,10 @@ from inspect import getsource
 MODULES = (
     "sessions.manifests",
     "farmsite.client.errors",
+    "farmsite.client.trust",
+    "farmsite.client.connection",
+    "farmsite.client.drivers",
+    "farmsite.client.job_file",
     "farmsite.client.transfers",
     "farmsite.client.file_records",
     "farmsite.client.inputs",

@@ -1,7 +1,5 @@
 """Freezing files on the farm: hash them, declare them, and send what it lacks."""
 
-# ruff: noqa: PTH116, PTH123
-
 from __future__ import annotations
 
 import os

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from farmsite.client import is_in_clear
+from farmsite.client.trust import is_in_clear
 from farmsite.doctor.findings import Finding, Status
 from farmsite.runtime import StartError
 from farmsite.runtime.tls import given_context

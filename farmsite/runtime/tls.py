@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 import psutil
 from django.conf import settings
 
-from farmsite.client import OWN_CERTIFICATE
+from farmsite.client.trust import OWN_CERTIFICATE
 from farmsite.home import make_home, write_private
 from farmsite.runtime import StartError
 from sessions.access.certificates import expiry, server_pem

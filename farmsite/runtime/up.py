@@ -17,7 +17,7 @@ from subprocess import Popen
 from django.conf import settings
 from django.db import connection
 
-from farmsite.client import fingerprint_of, is_in_clear
+from farmsite.client.trust import fingerprint_of, is_in_clear
 from farmsite.home import (
     SERVER_SECRETS,
     database_url,

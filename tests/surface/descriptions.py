@@ -10,6 +10,7 @@ from typer.main import get_command
 
 from farmsite import client
 from farmsite.cli import build_app
+from farmsite.client.connection import Connection
 from tests.surface import job_file
 
 ROOT = Path(__file__).parents[2]
@@ -53,8 +54,11 @@ def python_client():
         if inspect.isfunction(value):
             yield f"{name}{_signature(value)}"
         elif inspect.isclass(value):
-            yield f"class {name}({value.__base__.__name__})"
-            for member, method in vars(value).items():
+            base, members = value.__base__, vars(value)
+            if base is Connection:  # Its methods are public, and its name is not.
+                base, members = base.__base__, {**vars(base), **members}
+            yield f"class {name}({base.__name__})"
+            for member, method in members.items():
                 if inspect.isfunction(method) and not re.match("_[a-z]", member):
                     yield f"    {member}{_signature(method)}"
         else:

@@ -3,9 +3,6 @@
 The least recently used go first. Transfers' threads share it.
 """
 
-# Paths are plain strings, since a job may have 100,000 files.
-# ruff: noqa: PTH103, PTH105, PTH108
-
 import os
 import shutil
 import threading

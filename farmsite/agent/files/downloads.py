@@ -1,8 +1,5 @@
 """Brings blobs into the cache. Frames that want the same ones share the work."""
 
-# Paths are plain strings, since a job may have 100,000 files.
-# ruff: noqa: PTH123
-
 import hashlib
 import os
 from collections.abc import Iterator

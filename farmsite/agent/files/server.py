@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from farmsite import client
 from farmsite.agent.files.transfer import Transfer
+from farmsite.client.trust import OWN_CERTIFICATE, fingerprint_context, peer_fingerprint
 
 T = TypeVar("T")
 
@@ -71,9 +71,9 @@ def _connect(login: Login) -> HTTPConnection:
     wire = socket.create_connection(place, STALL_SECONDS)
     wire.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if is_secure and login.fingerprint:
-        context = client.fingerprint_context()
-        wire = context.wrap_socket(wire, server_hostname=client.OWN_CERTIFICATE)
-        if client.peer_fingerprint(wire) != login.fingerprint:
+        context = fingerprint_context()
+        wire = context.wrap_socket(wire, server_hostname=OWN_CERTIFICATE)
+        if peer_fingerprint(wire) != login.fingerprint:
             wire.close()
             raise ConnectionError("its certificate is not the farm's")
     elif is_secure:

@@ -19,7 +19,8 @@ from farmsite.agent.config import AgentError
 from farmsite.agent.files.server import Login
 from farmsite.agent.link.host import Host
 from farmsite.agent.link.trust import Trust
-from farmsite.client import Untrusted, refuse_clear
+from farmsite.client import Untrusted
+from farmsite.client.trust import refuse_clear
 from sessions import protocol
 
 logger = logging.getLogger(__name__)

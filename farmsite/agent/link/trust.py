@@ -7,8 +7,14 @@ from typing import Any
 
 from websockets.asyncio.client import ClientConnection, connect
 
-from farmsite import client
 from farmsite.agent.config import Config
+from farmsite.client.trust import (
+    OWN_CERTIFICATE,
+    fingerprint_context,
+    fingerprint_of,
+    peer_fingerprint,
+    wrong_certificate,
+)
 
 
 class _Direct(connect):
@@ -23,7 +29,7 @@ class Trust:
         self._file, self._kept = config.home / "fingerprint", ""
         with suppress(OSError, ValueError):
             self._kept = self._file.read_text(encoding="ascii").strip()
-        self._fingerprint = client.fingerprint_of(config.token) or self._kept
+        self._fingerprint = fingerprint_of(config.token) or self._kept
 
     @cached_property
     def _authorities(self) -> ssl.SSLContext:
@@ -37,21 +43,21 @@ class Trust:
             return await _Direct(address, ssl=self._authorities, **options)
         except ssl.SSLCertVerificationError as error:
             fingerprint = self._fingerprint
-            refusal = client.wrong_certificate(url, fingerprint, error)
+            refusal = wrong_certificate(url, fingerprint, error)
         if not fingerprint:
             raise refusal
 
         class Checked(ClientConnection):
             async def handshake(self, *args: Any, **kwargs: Any) -> None:
                 secure = self.transport.get_extra_info("ssl_object")
-                if client.peer_fingerprint(secure) != fingerprint:
+                if peer_fingerprint(secure) != fingerprint:
                     raise refusal
                 await super().handshake(*args, **kwargs)
 
         return await _Direct(
             address,
-            ssl=client.fingerprint_context(),
-            server_hostname=client.OWN_CERTIFICATE,
+            ssl=fingerprint_context(),
+            server_hostname=OWN_CERTIFICATE,
             create_connection=Checked,
             **options,
         )
@@ -59,7 +65,7 @@ class Trust:
     def pinned_on(self, socket: ClientConnection) -> str:
         """The fingerprint, if the farm shows that certificate on this socket."""
         secure = socket.transport.get_extra_info("ssl_object")
-        is_pinned = secure and client.peer_fingerprint(secure) == self._fingerprint
+        is_pinned = secure and peer_fingerprint(secure) == self._fingerprint
         return self._fingerprint if is_pinned else ""
 
     def remember(self) -> None:

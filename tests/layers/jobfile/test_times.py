@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from farmsite import client
+from farmsite.client.connection import _time_zone
 from farmsite.settings import environment
 from sessions.common.values.moments import parse_moment, typed_in
 
@@ -82,7 +82,7 @@ def test_the_client_names_its_machines_zone(monkeypatch, variable, sent):
     with monkeypatch.context() as patch:
         patch.setenv("TZ", variable)
         time.tzset()
-        named = client._time_zone()
+        named = _time_zone()
     time.tzset()
     assert named == sent
 
