@@ -3,6 +3,7 @@ from layers.models.commands import Command
 from layers.models.dependencies import Dependency, Edge, Recheck
 from layers.models.files import Blob, Manifest, OutputFile, StoredFile
 from layers.models.jobs import Frame, FrameState, Job, Layer
+from layers.models.lateness import Lateness
 from layers.models.notes import Note
 from layers.models.notifications import Delivery, Webhook
 from layers.models.revisions import Revision
@@ -21,6 +22,7 @@ __all__ = [
     "Job",
     "JobSource",
     "JobTemplate",
+    "Lateness",
     "Layer",
     "Manifest",
     "Note",

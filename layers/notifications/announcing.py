@@ -49,6 +49,8 @@ def _deliveries(events: list[Event], webhooks: list[Webhook]) -> Iterator[Delive
             people, due_at = list(wranglers), Now() + gathering
         else:
             people, due_at = [job.session.user] if job else [], Now() + timedelta()
+        if event.kind == "job_late":  # Saving it may take a change that only a wrangler can make.
+            people += wranglers
         for address in sorted({one.email for one in people if one.is_active and one.email}):
             yield Delivery(event=event, payload=payload, recipient=address, due_at=due_at)
 

@@ -12,6 +12,7 @@ ANNOUNCED_KINDS = (
     "job_failed",
     "job_killed",
     "job_paused_itself",
+    "job_late",
     "approval_needed",
     "host_lost",
 )

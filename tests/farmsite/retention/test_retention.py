@@ -43,7 +43,7 @@ HANDLED = {
     "farm_sessions": "Session Demand Demand_limits Grant Seat Report LogChunk Event DriverSession "
     "DriverRequest RequestCounters DriverEvent Thumbnail Finding Slot",
     "layers": "Job Layer Frame Dependency Edge Recheck Command Suspicion Note Delivery Revision "
-    "OutputFile JobSource",
+    "OutputFile JobSource Lateness",
     "reservations": "Reservation Slice",
 }
 
