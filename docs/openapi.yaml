@@ -12713,6 +12713,7 @@ components:
             - job_failed
             - job_killed
             - job_paused_itself
+            - job_late
             - approval_needed
             - host_lost
             type: string
@@ -12721,9 +12722,10 @@ components:
           - job_failed
           - job_killed
           - job_paused_itself
+          - job_late
           - approval_needed
           - host_lost
-          maxItems: 6
+          maxItems: 7
         enabled:
           type: boolean
     PathMapping:
@@ -14434,6 +14436,7 @@ components:
             - job_failed
             - job_killed
             - job_paused_itself
+            - job_late
             - approval_needed
             - host_lost
             type: string
@@ -14442,9 +14445,10 @@ components:
           - job_failed
           - job_killed
           - job_paused_itself
+          - job_late
           - approval_needed
           - host_lost
-          maxItems: 6
+          maxItems: 7
         enabled:
           type: boolean
         id:
@@ -14488,6 +14492,7 @@ components:
             - job_failed
             - job_killed
             - job_paused_itself
+            - job_late
             - approval_needed
             - host_lost
             type: string
@@ -14496,9 +14501,10 @@ components:
           - job_failed
           - job_killed
           - job_paused_itself
+          - job_late
           - approval_needed
           - host_lost
-          maxItems: 6
+          maxItems: 7
         enabled:
           type: boolean
       required:
