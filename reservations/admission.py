@@ -159,6 +159,8 @@ def _empty_host(reservation: Reservation, host: Host, snapshot: Snapshot, now: d
     view = next((each for each in snapshot.hosts if each.id == host.pk), None)
     if view is None or view.closed or not any(view.used):
         return ""
+    if snapshot.pools[reservation.session.pool_id].over_budget:
+        return ""
     if UsageTotals(snapshot).headroom(snapshot.demands[reservation.demand_id]) < host.millicores:
         return f"The pool {reservation.session.pool} is too near its maximum to take {host}."
     grants = _on_hosts().filter(host=host)

@@ -21,7 +21,7 @@ LONGEST_GATHERING = 20.0
 
 @transaction.atomic
 def announce_events() -> None:
-    unannounced = Event.objects.filter(UNANNOUNCED).select_related("host").order_by("pk")
+    unannounced = Event.objects.filter(UNANNOUNCED).select_related("host", "pool").order_by("pk")
     events = list(unannounced.select_for_update(skip_locked=True, of=["self"])[:EVENTS_PER_BATCH])
     if not events:
         return
@@ -51,18 +51,23 @@ def _deliveries(events: list[Event], webhooks: list[Webhook]) -> Iterator[Delive
             people, due_at = [job.session.user] if job else [], Now() + timedelta()
         if event.kind == "job_late":  # Saving it may take a change that only a wrangler can make.
             people += wranglers
+        if event.pool:
+            people = list(wranglers)
         for address in sorted({one.email for one in people if one.is_active and one.email}):
             yield Delivery(event=event, payload=payload, recipient=address, due_at=due_at)
 
 
 def _payload(event: Event, job: Job | None) -> dict[str, Any]:
     page = f"/jobs/{job.pk}/" if job else "/hosts/"
+    if event.pool:
+        page = f"/rm/pools/{event.pool.pk}/"
     return {
         "event": event.kind,
         "at": event.at.astimezone(UTC).isoformat(),
         "message": event.message,
         "url": settings.FARM_PUBLIC_URL + page if settings.FARM_PUBLIC_URL else None,
         "host": event.host and {"id": event.host.pk, "name": event.host.name},
+        "pool": event.pool and {"id": event.pool.pk, "name": event.pool.name},
         "job": job
         and {
             "id": job.pk,

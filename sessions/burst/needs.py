@@ -85,6 +85,7 @@ class _Packing:
         return (
             self._booked[demand.id] < demand.waiting
             and not accounts.is_contained(demand)
+            and not accounts.snapshot.pool_of(demand).over_budget
             and not accounts.full_limits(demand)
             and accounts.headroom(demand) >= demand.shape.need.millicores
         )

@@ -16,6 +16,11 @@ class Pool(models.Model):
         FAIR = "fair"
         DEADLINE = "deadline"
 
+    class Period(models.TextChoices):
+        DAY = "day"
+        WEEK = "week"
+        MONTH = "month"
+
     name = models.CharField(max_length=255, unique=True)
     weight = models.FloatField(default=1)
     min_millicores = models.PositiveBigIntegerField(default=0)
@@ -24,6 +29,19 @@ class Pool(models.Model):
     mode = models.CharField(max_length=16, choices=Mode, default=Mode.FIFO)
     preemptable = models.BooleanField(default=True)
     allows_reservations = models.BooleanField(default=True)
+    # Names, not rows: one may be listed before its first sign-on, and outlasts its user.
+    members = text_list(db_default=[])
+    max_priority = models.PositiveSmallIntegerField(null=True, blank=True)
+    budget = models.FloatField(null=True, blank=True, help_text="Core-hours in each period.")
+    budget_period = models.CharField(
+        max_length=8, choices=Period, default=Period.MONTH, db_default=Period.MONTH
+    )
+    # Each is the end of a period, so it lapses by itself when the period turns.
+    budget_spent_until = models.DateTimeField(null=True, editable=False)
+    budget_warned_until = models.DateTimeField(null=True, editable=False)
+    budget_warned_at = models.FloatField(
+        default=0, db_default=0, editable=False, help_text="The part used, at the last warning."
+    )
 
     class Meta:
         constraints = [

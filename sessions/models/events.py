@@ -3,7 +3,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from sessions.models.base import UNCHECKED
-from sessions.models.demands import Session
+from sessions.models.demands import Pool, Session
 from sessions.models.grants import Grant
 from sessions.models.hosts import Host
 
@@ -15,6 +15,8 @@ ANNOUNCED_KINDS = (
     "job_late",
     "approval_needed",
     "host_lost",
+    "budget_low",
+    "budget_spent",
 )
 UNANNOUNCED = Q(kind__in=ANNOUNCED_KINDS, announced=False)
 
@@ -32,6 +34,7 @@ class Event(models.Model):
         Session, models.DO_NOTHING, null=True, related_name="events", db_constraint=False
     )
     grant = models.ForeignKey(Grant, models.DO_NOTHING, null=True, related_name="+", **UNCHECKED)
+    pool = models.ForeignKey(Pool, models.SET_NULL, null=True, related_name="+", **UNCHECKED)
     announced = models.BooleanField(db_default=False, help_text="Its notifications are queued.")
 
     class Meta:

@@ -14,6 +14,8 @@ Rank = tuple[Any, ...]  # Sorts in granting order, and ends with the id.
 
 
 def pool_rank(pool: PoolView, use: int, owed: int = 0) -> Rank:
+    if pool.over_budget:
+        return True, 2, 0, use / pool.weight, pool.name, pool.id
     if use < pool.min_millicores:
         return use >= owed, 0, 0, use / pool.min_millicores, pool.name, pool.id
     return use >= owed, 1, -pool.priority, use / pool.weight, pool.name, pool.id

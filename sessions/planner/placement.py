@@ -50,7 +50,12 @@ class Placement:
         self.cached = CachedHosts(snapshot.hosts)
         self.holds = HeldHosts(snapshot, self.rooms, clocks.unfit_since, due)
         self.was_holding = bool(clocks.holds)
-        self.owed = {pool_id: each.owed_millicores for pool_id, each in clocks.starvation.items()}
+        self.over_budget = {pool.id for pool in snapshot.pools.values() if pool.over_budget}
+        self.owed = {
+            pool_id: each.owed_millicores
+            for pool_id, each in clocks.starvation.items()
+            if pool_id not in self.over_budget
+        }
         self.left = UnitsLeft(due)
         self.held: Counter[int] = Counter()
         self.kept: dict[int, int] = {}  # A host, and a demand for which room on it stands idle.
@@ -70,7 +75,7 @@ class Placement:
         """A host that emptied for a demand goes to it, even if its turn has passed meanwhile."""
         for demand_id, host_id in holds:
             demand = self.snapshot.demands.get(demand_id)
-            if demand and self._may_book(demand) and not self.is_full():
+            if demand and self._may_book(demand) and self._may_hold(demand) and not self.is_full():
                 for variant in self.avoidance.variants(demand):
                     if room := self._find(variant, [host_id]):
                         self._book_on(variant, room)
@@ -79,7 +84,7 @@ class Placement:
     def keep_whole_hosts(self) -> None:
         """Nothing new starts on a host that a reservation waits to have whole."""
         wanted = (each for each in self.special if each.shape.whole_host and each.shape.named_host)
-        for demand in sorted(wanted, key=lambda each: each.id):
+        for demand in sorted(filter(self._may_hold, wanted), key=lambda each: each.id):
             host = self.rooms.by_name.get(demand.shape.named_host)
             if (
                 host is None
@@ -152,6 +157,14 @@ class Placement:
     def _may_book(self, demand: DemandView) -> bool:
         return self._is_admitted(demand) and demand.session_id not in self.snapshot.busy_sessions
 
+    def _may_hold(self, demand: DemandView) -> bool:
+        """Not over budget. The farm's room for drivers takes no cores, and serves every pool."""
+        return not (
+            self.over_budget
+            and self.snapshot.pool_of(demand).over_budget
+            and demand.shape.need.millicores
+        )
+
     def _serve_inside(self, demand: DemandView) -> bool:
         if not self._may_book(demand):
             return False
@@ -181,7 +194,7 @@ class Placement:
                 break
         else:
             may_hold = is_owed or self.locality.allows_any_host(demand)
-            return may_hold and self._hold(demand, is_owed)
+            return may_hold and self._may_hold(demand) and self._hold(demand, is_owed)
         if is_busy:
             # Room won by preemption must not go back to its victims while an action runs.
             room.take(need_on(demand.shape, room.host))

@@ -46,13 +46,13 @@ def divide(
     capacity: int, pools: Iterable[PoolView], demand: Mapping[int, int]
 ) -> dict[int, Fraction]:
     """Minimums first, scaled down if they do not fit; then each priority from the top."""
-    levels: dict[int, dict[int, ShareBounds]] = defaultdict(dict)
+    levels: dict[float, dict[int, ShareBounds]] = defaultdict(dict)
     for pool in pools:
         ceiling = demand[pool.id]
         if pool.max_millicores is not None:
             ceiling = min(ceiling, pool.max_millicores)
-        floor = min(pool.min_millicores, ceiling)
-        levels[pool.priority][pool.id] = ShareBounds(floor, ceiling, Fraction(str(pool.weight)))
+        floor = min(pool.guaranteed_millicores, ceiling)
+        levels[pool.level][pool.id] = ShareBounds(floor, ceiling, Fraction(str(pool.weight)))
     floors = {key: bid.floor for bids in levels.values() for key, bid in bids.items()}
     promised = sum(floors.values())
     if promised > capacity:

@@ -61,12 +61,10 @@ def _more_urgent(placement: Placement, demand: DemandView) -> Iterator[DemandVie
     for pool_id, turns in placement.backlog.turns.items():
         pool = snapshot.pools[pool_id]
         sessions: Iterator[SessionView] = (snapshot.sessions[rank[-1]] for rank in turns)
-        promised = max(pool.min_millicores, placement.owed.get(pool_id, 0))
+        promised = max(pool.guaranteed_millicores, placement.owed.get(pool_id, 0))
         if pool is own_pool:
             sessions = takewhile(lambda other: _urgency(other, own_pool) > ours, sessions)
-        elif (
-            pool.priority <= own_pool.priority and placement.accounts.pool_use[pool_id] >= promised
-        ):
+        elif pool.level <= own_pool.level and placement.accounts.pool_use[pool_id] >= promised:
             continue
         for other in sessions:
             yield from placement.due_of(other.id)

@@ -23,7 +23,7 @@ def watch_starvation(
     fair_shares = FairShares(snapshot, rooms, bookings)
     starvation, claimed_at, due = {}, dict(clocks.claimed_at), {}
     for pool_id, (share, use, _) in fair_shares.pools.items():
-        if use >= floor(share):
+        if use >= floor(share) or snapshot.pools[pool_id].over_budget:
             continue
         before = clocks.starvation.get(pool_id, Starvation())
         minimum = min(share, Fraction(snapshot.pools[pool_id].min_millicores))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import Any, NamedTuple
 
 
@@ -112,6 +113,17 @@ class PoolView(NamedTuple):
     priority: int = 0
     mode: str = "fifo"
     preemptable: bool = True
+    has_budget: bool = False
+    over_budget: bool = False  # It gets only room that no other pool wants.
+
+    @property
+    def guaranteed_millicores(self) -> int:
+        return 0 if self.over_budget else self.min_millicores
+
+    @property
+    def level(self) -> float:
+        """Its priority. Pools that are over budget share one, below all others."""
+        return -inf if self.over_budget else self.priority
 
 
 class LimitView(NamedTuple):
@@ -209,6 +221,9 @@ class Snapshot:
         for demand in self.demands.values():
             found[demand.session_id].append(demand.id)
         return {key: frozenset(ids) for key, ids in found.items()}
+
+    def pool_of(self, demand: DemandView) -> PoolView:
+        return self.pools[self.sessions[demand.session_id].pool_id]
 
     def is_contained(self, demand: DemandView) -> bool:
         """Whether it runs only inside reservations."""
