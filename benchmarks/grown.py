@@ -75,6 +75,9 @@ SELECT began + interval '30 min', 'job_' || outcome, 'It ended.', n, true FROM p
 SELECT setval(pg_get_serial_sequence(name, 'id'), (SELECT sum(frames) FROM plan))
 FROM unnest(ARRAY['{SESSION}', '{DEMAND}', '{FRAME}', '{GRANT}']) name
 """
+WRITTEN_COLUMNS = """
+SELECT column_name FROM information_schema.columns WHERE table_name = %s AND is_generated = 'NEVER'
+"""
 PLAIN_INDEXES = f"""
 SELECT indexname, indexdef FROM pg_indexes
 WHERE tablename IN ('{FRAME}', '{GRANT}') AND indexname NOT IN (SELECT conname FROM pg_constraint)
@@ -146,9 +149,10 @@ def grow(size: Size) -> None:
 
 
 def _copy(cursor: Any, table: str, changes: dict[str, str]) -> None:
-    columns = [column.name for column in cursor.execute(f"TABLE {table} LIMIT 0").description]
+    columns = [name for [name] in cursor.execute(WRITTEN_COLUMNS, [table]).fetchall()]
+    names = ", ".join(f'"{column}"' for column in columns)
     values = ", ".join(changes.get(column, f'original."{column}"') for column in columns)
     cursor.execute(
-        f"INSERT INTO {table} SELECT {values} "
+        f"INSERT INTO {table} ({names}) SELECT {values} "
         f"FROM plan JOIN model_{table} original ON original.id = model ORDER BY n"
     )

@@ -16,6 +16,7 @@ from layers.actions.setting_checks import (
 )
 from layers.jobfile.declaring import Setting
 from layers.jobfile.host_needs import COMMAND_KEYS, has_text_command
+from layers.jobfile.likeness import Likeness
 from layers.jobfile.settings import MAX_LIST_LENGTH
 from layers.launch.revisions import REVISED_KEYS, keep_revisions
 from layers.lifecycle.dead_frames import forgive_dead_frames
@@ -63,7 +64,7 @@ def update_layer(
     if settings.pop("limits", None) is not None:
         _set_limits(layer.demand, limits.values())
     layer.change_settings(settings)
-    _save_host_needs([layer])
+    _save_derived([layer])
     if "paused" in settings:
         frame_changes = FrameChanges()
         frame_changes.touch([layer.pk])
@@ -129,7 +130,7 @@ def _change_job(
     if settings.get("paused") is False:
         forgive_dead_frames(job)
     if any(job.SETTINGS[key].reaches_process for key in settings):
-        _save_host_needs(job.layers.select_related("demand"))
+        _save_derived(job.layers.select_related("demand"))
     if "priority" in changes and job.boosted_until:  # A priority set by hand is meant to stay.
         job.boosted_until = job.priority_before_boost = None
         job.save(update_fields=["boosted_until", "priority_before_boost"])
@@ -137,7 +138,10 @@ def _change_job(
     return job
 
 
-def _save_host_needs(layers: Iterable[Layer]) -> None:
+def _save_derived(layers: Iterable[Layer]) -> None:
+    """Store what follows from these layers' settings and their job's."""
+    layers = list(layers)
+    Layer.objects.bulk_update([each for each in layers if each.note_likeness()], Likeness._fields)
     changed = [layer.demand for layer in layers if layer.note_host_needs()]
     Demand.objects.bulk_update(changed, ["shell", "capabilities"])
 

@@ -144,6 +144,7 @@ def _store_layers(job: Job, specs: Sequence[Data], actor: Actor) -> list[Layer]:
         del chosen["limits"]  # Linked below, once the demand has an id.
         layer.assign_settings(chosen)
         layer.note_host_needs()
+        layer.note_likeness()
         # Most frames with edges must wait, and starting them so saves rewriting them.
         blocked = any(entry["type"] in Dependency.WITH_EDGES for entry in spec["depends"])
         layer.count_new(spec["chunks"], blocked=blocked)

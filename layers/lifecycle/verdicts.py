@@ -35,6 +35,7 @@ class LayerUpdate:
 
     id: int
     peak_memory: int = 0
+    starved: int = 0  # The most that a frame had, or used, when it was killed for lack of memory.
     optimized: int | None = None  # The memory optimizer's new `min_memory`.
     raised: int | None = None  # The new `min_memory` after a kill.
     back_off: float | None = None
@@ -44,7 +45,8 @@ class LayerUpdate:
     millicore_seconds: float = 0
 
     def __bool__(self) -> bool:
-        return any((self.timed, self.peak_memory, self.optimized, self.raised, self.back_off))
+        memory = self.peak_memory, self.starved, self.optimized, self.raised
+        return any((self.timed, *memory, self.back_off))
 
 
 class HostOptions(NamedTuple):
@@ -71,6 +73,8 @@ def judge(
     peak = attempt.peak_memory or 0
     if peak > max(before.layer_peak_memory, update.peak_memory):
         update.peak_memory = peak
+    if attempt.cause == Cause.OUT_OF_MEMORY:
+        update.starved = max(update.starved, attempt.memory, peak)
     if before.state != "running":
         return before  # Eaten or marked done by hand, which stands.
     if attempt.cause == Cause.SUCCEEDED:

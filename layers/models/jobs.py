@@ -7,6 +7,7 @@ from django.db.models import Q
 from layers.jobfile import DRIVER
 from layers.jobfile.declaring import StoredSettings
 from layers.jobfile.host_needs import capabilities_needed, shell_needed
+from layers.jobfile.likeness import Likeness, likeness_of
 from layers.jobfile.openjd.jobs import task_parameters
 from layers.jobfile.settings import JobSettings, LayerSettings
 from layers.models.files import Manifest
@@ -126,6 +127,13 @@ class Layer(LayerSettings, FrameCounts):
     demand = models.OneToOneField(Demand, models.CASCADE, primary_key=True, db_column="id")
     job = models.ForeignKey(Job, models.CASCADE, related_name="layers", db_index=False)
     peak_memory = models.PositiveBigIntegerField(default=0, editable=False)
+    starved_memory = models.PositiveBigIntegerField(
+        default=0, db_default=0, editable=False, help_text="The most that proved too little."
+    )
+    learns_memory = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="Nobody set its memory."
+    )
+    learnt_memory = models.JSONField(null=True, editable=False)  # Of `history.values.LearntMemory`.
     held = _held_settings()
     # A chunk is one row and one process, so booking and estimates count chunks and not frames.
     chunk_count = models.PositiveIntegerField(default=0, db_default=0, editable=False)
@@ -136,6 +144,15 @@ class Layer(LayerSettings, FrameCounts):
     run_seconds = models.FloatField(default=0, db_default=0, editable=False)
     run_seconds_squared = models.FloatField(default=0, db_default=0, editable=False)
     millicore_seconds = models.FloatField(default=0, db_default=0, editable=False)
+    # The indexes below ask this and not `timed`, or each finished frame would write to them.
+    measured = models.GeneratedField(
+        expression=Q(timed__gt=0) | Q(starved_memory__gt=0),
+        output_field=models.BooleanField(),
+        db_persist=True,
+    )
+    like_command = models.BigIntegerField(null=True, editable=False)
+    like_shot = models.BigIntegerField(null=True, editable=False)
+    like_similar = models.BigIntegerField(null=True, editable=False)
     gated = models.BooleanField(
         default=False, editable=False, help_text="A dependency holds back the whole layer."
     )
@@ -161,7 +178,13 @@ class Layer(LayerSettings, FrameCounts):
         indexes = [
             models.Index(
                 fields=["asked_at"], name="layer_asking", condition=Q(asked_at__isnull=False)
-            )
+            ),
+            *(
+                models.Index(
+                    fields=[key, "demand"], name=f"layer_{key}", condition=Q(measured=True)
+                )
+                for key in Likeness._fields
+            ),
         ]
 
     def __str__(self) -> str:
@@ -191,6 +214,13 @@ class Layer(LayerSettings, FrameCounts):
             if demand._state.adding:  # A job's inputs never change.
                 demand.landmarks = list(landmarks_of(manifest_id))
         return (demand.shell, demand.capabilities) != before
+
+    def note_likeness(self) -> bool:
+        """Set the keys by which like layers find it. True if that is a change."""
+        keys = likeness_of(self)._asdict()
+        is_change = any(getattr(self, name) != key for name, key in keys.items())
+        vars(self).update(keys)
+        return is_change
 
     def count_new(self, chunks: Sequence[Sequence[int]], *, blocked: bool) -> None:
         """Set the counts of a new layer, whose chunks all start as `depend` or all as `waiting`."""

@@ -73,11 +73,12 @@ WITH frames AS (
     WHERE f.id = verdict.id
 ), change AS (
     SELECT * FROM json_to_recordset(%(updates)s) AS change (
-        id bigint, peak_memory bigint, optimized bigint, raised bigint, back_off float,
+        id bigint, peak_memory bigint, starved bigint, optimized bigint, raised bigint, back_off float,
         timed int, seconds float, squares float, millicore_seconds float)
 ), layers AS (
     UPDATE layers_layer layer
     SET peak_memory = greatest(layer.peak_memory, change.peak_memory),
+        starved_memory = greatest(layer.starved_memory, change.starved),
         timed = layer.timed + change.timed, run_seconds = layer.run_seconds + change.seconds,
         run_seconds_squared = layer.run_seconds_squared + change.squares,
         millicore_seconds = layer.millicore_seconds + change.millicore_seconds,

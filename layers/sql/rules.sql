@@ -40,3 +40,8 @@ CASE
     WHEN totals.dead = 0 THEN 'active'
     ELSE 'failed'
 END
+
+-- name: is_like_work
+-- Of a like layer: it has measured what is wanted, and is not the one that asks.
+measured AND id <> asking.but_layer
+AND CASE WHEN %(for_time)s THEN timed > 0 ELSE peak_memory + starved_memory > 0 END

@@ -1,0 +1,59 @@
+"""Finds the newest like layers that have measured something."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+
+from layers.history.values import MATCHES, Source
+from layers.jobfile.likeness import Likeness
+from layers.queries import history_sql
+from sessions.common.queries import json_rows
+
+NEWEST = 8
+
+
+class Asker(NamedTuple):
+    likeness: Likeness
+    but_layer: int = 0  # Itself, if it has measured something.
+
+
+class LikeLayer(NamedTuple):
+    asker: int
+    tier: int
+    id: int
+    name: str
+    job_id: int
+    job_name: str
+    user_id: int
+    age: float  # Seconds since its job ended.
+    chunks: int
+    frames: int
+    timed: int
+    seconds: float
+    squares: float
+    millicore_seconds: float
+    peak_memory: int
+    starved_memory: int
+
+    @property
+    def source(self) -> Source:
+        return Source(self.id, self.name, self.job_id, self.job_name, list(MATCHES)[self.tier])
+
+
+def like_layers(
+    askers: Collection[Asker], measure: Literal["time", "memory"]
+) -> dict[Asker, list[LikeLayer]]:
+    """For each, those of the closest likeness that has any, newest first. It is one query."""
+    distinct = list(set(askers))
+    if not distinct:
+        return {}
+    rows = [
+        {"asker": index, "but_layer": each.but_layer, **each.likeness._asdict()}
+        for index, each in enumerate(distinct)
+    ]
+    found = defaultdict(list)
+    for like in history_sql.like_layers.rows(
+        LikeLayer, askers=json_rows(rows), for_time=measure == "time", most=NEWEST
+    ):
+        found[distinct[like.asker]].append(like)
+    return dict(found)
