@@ -1,0 +1,141 @@
+"""What a wrangler may try on a reading of the farm. Nothing here is checked, or stored."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from layers.forecast.farm import Boost, Farm
+from sessions.planner.fit import mismatch
+from sessions.planner.views import HostView, Shape, Size
+from sessions.protocol import CAPABILITIES
+
+
+@dataclass(frozen=True)
+class JobChange:
+    job_id: int
+    # Fields of its `SessionView`, such as `priority`, `pool_id`, `deadline` or `max_millicores`.
+    settings: Mapping[str, Any]
+
+    def made_to(self, farm: Farm) -> Farm:
+        sessions = farm.snapshot.sessions
+        if self.job_id not in sessions:
+            return farm
+        session = sessions[self.job_id]._replace(**self.settings)
+        if "priority" in self.settings:  # Setting a priority ends a boost.
+            farm = replace(farm, boosts={k: v for k, v in farm.boosts.items() if k != self.job_id})
+        return _with_views(farm, sessions={**sessions, session.id: session})
+
+
+@dataclass(frozen=True)
+class PoolChange:
+    pool_id: int
+    settings: Mapping[str, Any]  # Fields of its `PoolView`.
+
+    def made_to(self, farm: Farm) -> Farm:
+        pools = farm.snapshot.pools
+        if self.pool_id not in pools:
+            return farm
+        pool = pools[self.pool_id]._replace(**self.settings)
+        return _with_views(farm, pools={**pools, pool.id: pool})
+
+
+@dataclass(frozen=True)
+class LimitChange:
+    limit_id: int
+    maximum: int  # As people set it: with the seats that are held back.
+
+    def made_to(self, farm: Farm) -> Farm:
+        limits = farm.snapshot.limits
+        if self.limit_id not in limits:
+            return farm
+        bookable = max(self.maximum - farm.held_back.get(self.limit_id, 0), 0)
+        limit = limits[self.limit_id]._replace(maximum=bookable)
+        return _with_views(farm, limits={**limits, limit.id: limit})
+
+
+@dataclass(frozen=True)
+class AddedHosts:
+    """They are set up like the farm's most useful host, unless `tags` says otherwise."""
+
+    count: int
+    millicores: int
+    memory: int
+    gpus: int = 0
+    tags: Sequence[str] | None = None
+
+    def made_to(self, farm: Farm) -> Farm:
+        hosts, model = farm.snapshot.hosts, self.model(farm)
+        first = max((host.id for host in hosts), default=0) + 1
+        added = (
+            model._replace(id=key, name=f"added host {key}")
+            for key in range(first, first + self.count)
+        )
+        return _with_views(farm, hosts=[*hosts, *added])
+
+    def model(self, farm: Farm) -> HostView:
+        """Of the farm's set-ups, the one that suits most of the work left, and then most hosts."""
+        hosts, demands = farm.snapshot.hosts, farm.snapshot.demands
+        # A tag such as `gpu` must not come with a host that has none.
+        alike = [host for host in hosts if bool(host.size.gpus) == bool(self.gpus)]
+        per_gpu = max((h.size.gpu_memory // h.size.gpus for h in hosts if h.size.gpus), default=0)
+        size = Size(self.millicores, self.memory, self.gpus, self.gpus * per_gpu)
+        plain = HostView(0, "", size, capabilities=frozenset(CAPABILITIES))
+        asked = None if self.tags is None else frozenset(tag.casefold() for tag in self.tags)
+        set_ups = Counter(
+            plain._replace(tags=host.tags if asked is None else asked, shell=host.shell)
+            for host in alike or hosts
+        )
+        work: Counter[Shape] = Counter()
+        for layer in farm.layers.values():
+            shape = demands[layer.id].shape
+            work[shape] += layer.frames * shape.need.millicores
+
+        def worth(host: HostView) -> tuple[int, int]:
+            return sum(n for shape, n in work.items() if not mismatch(shape, host)), set_ups[host]
+
+        commonest = [host for host, _ in set_ups.most_common(20)]
+        return max(commonest, key=worth, default=plain._replace(tags=asked or frozenset()))
+
+
+@dataclass(frozen=True)
+class Rush:
+    """A boost, and the grants that are stopped for it."""
+
+    job_id: int
+    priority: int
+    seconds: float
+    preempt: Sequence[int] = ()
+
+    def made_to(self, farm: Farm) -> Farm:
+        session = farm.snapshot.sessions.get(self.job_id)
+        if session is None:
+            return farm
+        before = farm.boosts.get(self.job_id, Boost(0, session.priority))
+        boosts = {
+            **farm.boosts,
+            self.job_id: before._replace(until=farm.snapshot.now + self.seconds),
+        }
+        stopped, layers = set(self.preempt), dict(farm.layers)
+        for grant in farm.grants:
+            if grant.id in stopped and (layer := layers.get(grant.demand_id)):
+                layers[layer.id] = layer._replace(
+                    chunks=layer.chunks + 1, frames=layer.frames + grant.frames
+                )
+        grants = [grant for grant in farm.grants if grant.id not in stopped]
+        farm = JobChange(self.job_id, {"priority": self.priority}).made_to(farm)
+        return replace(farm, boosts=boosts, layers=layers, grants=grants)
+
+
+Change = JobChange | PoolChange | LimitChange | AddedHosts | Rush
+
+
+def changed(farm: Farm, changes: Iterable[Change]) -> Farm:
+    """A change to something that the reading lacks, such as a job that has ended, does nothing."""
+    for change in changes:
+        farm = change.made_to(farm)
+    return farm
+
+
+def _with_views(farm: Farm, **views: Any) -> Farm:
+    return replace(farm, snapshot=replace(farm.snapshot, **views))

@@ -1,0 +1,49 @@
+"""What a forecast answers."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+ENDED = {
+    "succeeded": "It has finished.",
+    "failed": "It has failed; retry or eat its dead frames.",
+    "killed": "It was killed.",
+}
+
+
+class JobForecast(NamedTuple):
+    """Without a `finish` there may still be an `earliest`, which rests on what is known."""
+
+    start: datetime | None = None  # When it first holds cores: the forecast's `at`, if it does.
+    finish: datetime | None = None  # The best single figure.
+    earliest: datetime | None = None
+    latest: datetime | None = None
+    core_hours_left: float | None = None  # None unless each unfinished layer has a pace.
+    why_not: str = ""  # Why there is no `finish`, or no `latest`.
+    blocked_by: str = ""  # The layer or job upstream that the rest waits for.
+    borrowed: bool = False  # Some of its frame times come from like past work.
+    # For drawing: seconds since the epoch, and the cores that it holds from then on.
+    cores: Sequence[tuple[float, float]] = ()
+
+    def outlook(self, deadline: datetime | None) -> str:
+        """`late`, `at_risk`, `on_time`, or empty if that cannot be told."""
+        expected = self.finish or self.earliest
+        if deadline is None or expected is None:
+            return ""
+        if expected > deadline:
+            return "late"
+        if self.latest is None:
+            return ""
+        return "at_risk" if self.latest > deadline else "on_time"
+
+
+class Forecast(NamedTuple):
+    at: datetime  # When the farm was read.
+    jobs: Mapping[int, JobForecast]  # Those that were active then.
+    exact: bool = True  # Frame by frame. A larger farm is played in steps.
+
+    def of(self, job_id: int, state: str = "active") -> JobForecast:
+        """Also of a job that has ended, or that came after the reading."""
+        if state in ENDED:
+            return JobForecast(why_not=ENDED[state])
+        return self.jobs.get(job_id) or JobForecast(why_not="It is not in the forecast yet.")
