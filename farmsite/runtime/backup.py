@@ -40,7 +40,7 @@ from sessions.cycle.restores import resume_after_restore
 MANIFEST, DUMP = "farmsite.json", "database.dump"
 LARGEST_MANIFEST = 2**20
 # Heartbeats, and what the home's key signs. Unfinished commands are queued again from their rows.
-TRANSIENT = ("farm_sessions_service", "django_q_ormq", "django_session")
+TRANSIENT = ("farm_sessions_service", "django_q_ormq", "django_session", "layers_shared_forecast")
 SIGNS_OF_USE = ("farm_access_user", "farm_sessions_host")
 # pg_restore 17 and later begin with this, which earlier servers refuse.
 NEWER_SETTING, PREAMBLE_LINES = b"SET transaction_timeout = 0;\n", 30

@@ -21,6 +21,7 @@ from farmsite.agent_wheel.packing import agent_wheel
 from farmsite.runtime import StartError
 from farmsite.runtime.processes import collect_garbage_rarely
 from farmsite.runtime.tls import Certificates, accept_both, server_names
+from layers.forecaster.process import forecaster
 from layers.store.sharing import store_identity
 from sessions.access.certificates import farm_certificate
 from sessions.models import Service
@@ -121,6 +122,7 @@ def serve(host: str, port: int) -> None:
     connection.settings_dict["OPTIONS"]["pool"] = POOL
     watch = (connection.pool, connection.get_connection_params())  # type: ignore[attr-defined]
     threading.Thread(target=_renew_after_outages, args=watch, daemon=True).start()
+    forecaster.keep_apart()
 
     config = uvicorn.Config(
         "farmsite.asgi:application",

@@ -40,7 +40,7 @@ def notify(*, cycle: bool = False, **topics: Iterable[int]) -> None:
     Topics: ``sessions``, ``hosts``, ``events``, ``tokens``, ``users``, ``limits``, ``pools``,
     ``logs`` (grant ids), ``heartbeats`` (busy hosts that have just reported), ``progress``
     (sessions), ``orders`` (hosts with grants to start or stop), ``review`` (hosts whose running
-    grants changed) and ``rechecks`` (grants whose outputs someone is looking at).
+    grants changed), ``rechecks`` (grants whose outputs someone is looking at) and ``forecast``.
     """
     if (news := _gathered.get()) is None:
         _send(cycle, topics)

@@ -30,6 +30,7 @@ TOPICS = (
     "progress",
     "limits",
     "pools",
+    "forecast",
 )
 CLOCK_TICK = 10.0  # Seconds. The topic "clock" is for what time alone changes.
 ROUND_GAP = 0.25  # Seconds between two updates of a page, at least.

@@ -1,0 +1,1 @@
+"""Where forecasts are played, and how pages, requests and processes share one."""
