@@ -9,13 +9,15 @@ from django.conf import settings
 from django.contrib.admin.models import LogEntry
 from django.contrib.sessions.models import Session as BrowserSession
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 from django_q.models import Task
 
 from farmsite.retention.queries import sql
 from layers.actions.deletion import delete_some
 from sessions.access.models import AuditEntry, Token
 from sessions.burst.models import BurstAgent
-from sessions.models import Event, Grant, Host
+from sessions.models import Event, Grant, Host, RemovedGrant
+from sessions.usage.counting import CHARGES_STAY
 
 CHUNKS_PER_BATCH = 500
 DEAD_TOKENS_STAY = timedelta(days=30)  # So that their owners can see why they stopped working.
@@ -37,6 +39,7 @@ def remove_records(now: datetime) -> Iterator[None]:
     expired: list[QuerySet[Any]] = [
         BrowserSession.objects.filter(expire_date__lt=now),
         Token.objects.filter(Q(expires_at__lt=dead_since) | Q(revoked_at__lt=dead_since)),
+        RemovedGrant.objects.filter(ended_at__lt=timezone.now() - CHARGES_STAY),
     ]
     if jobs := settings.FARM_KEEP_JOBS:
         cutoff = now - timedelta(seconds=jobs)

@@ -29,6 +29,7 @@ from layers.notifications.sending import enqueue_notifications
 from layers.store.sharing import store_identity
 from sessions.models import Service
 from sessions.services import beat, join_farm
+from sessions.usage.counting import enqueue_counting
 
 log = logging.getLogger(__name__)
 forking = multiprocessing.get_context("fork")
@@ -100,6 +101,7 @@ def _watch(progress: Connection, busy: set[int], keeper: Any, stopping: threadin
         else:
             async_task(f"{__name__}.canary", broker=canaries)
             enqueue_notifications()
+            enqueue_counting()
         if silent_for > STALLED_AFTER:
             break
         if not silent_for:

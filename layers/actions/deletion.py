@@ -26,6 +26,7 @@ from sessions.common.queries import Queries, Statement, int_array
 from sessions.common.rows import find_row
 from sessions.ledger import lock_free_sessions
 from sessions.models import Demand, Event, Session
+from sessions.usage.counting import count_all, keep_charges, keep_labels
 
 ROWS_PER_BATCH = 2000
 BEFORE_ALL = -(2**31)  # Less than any frame number or unit.
@@ -49,7 +50,7 @@ class Obstacle(NamedTuple):
 
 @transaction.atomic
 def delete_job(job_id: int, *, actor: Actor, reason: str = "") -> None:
-    """For wranglers, not its owner: the record of what the job ran and used goes with it."""
+    """For wranglers, not its owner: the record of what the job ran goes with it."""
     actor.require_wrangler()
     lock_sessions({job_id, *_waiters(job_id)})
     job = find_row(Job.objects.select_related("session__user"), job_id)
@@ -86,6 +87,7 @@ def hide_session(session_id: int, *, ended_before: datetime) -> Obstacle | None:
     Suspicion.objects.filter(layer__job=session_id).delete()
     Token.objects.filter(job_id=session_id).delete()
     Manifest.objects.filter(jobs=session_id).update(expires_at=timezone.now())
+    keep_labels(session_id)
     Job.objects.filter(pk=session_id).delete()  # With its layers, dependencies and commands.
     Reservation.objects.filter(pk=session_id).delete()
     sql.remove_requests(session=session_id)
@@ -100,7 +102,9 @@ def purge_session(session_id: int) -> Iterator[None]:
     for rows in Event.objects.filter(session=session_id), OutputFile.objects.filter(job=session_id):
         while delete_some(rows):
             yield
+    yield from count_all()
     while some := list(demands.values_list("pk", flat=True)[:most]):
+        keep_charges(some)
         yield from _remove_in_order(sql.remove_frames, some, most)
         # Fewer, since each may have a long log.
         yield from _remove_in_order(sql.remove_grants, some, max(most // 10, 1))

@@ -13,6 +13,7 @@ from sessions.ledger import lock_free_sessions
 from sessions.models import Demand, Host, Session
 from sessions.planner.fit import shortage
 from sessions.planner.views import Size
+from sessions.usage.counting import charge_to_job
 from sessions.why.wording import amount
 
 UNFINISHED = Reservation.objects.filter(purpose=Reservation.Purpose.PARTITION).exclude(
@@ -42,7 +43,7 @@ def open_partition(
         raise ValidationError({f"max_{lacking}": [f"{host} has only {amount(lacking, whole)}."]})
     if other := live_partitions(served.pk).filter(asked_host=host.name).first():
         raise Conflict(f"{host} already has partition {other.pk} for this job. Delete that first.")
-    return open_reservation(
+    partition = open_reservation(
         user=lender,
         pool=served.pool,
         priority=served.priority,
@@ -58,6 +59,8 @@ def open_partition(
         gpus=size.gpus,
         gpu_memory=size.gpu_memory,
     )
+    charge_to_job(partition.pk, served.pk)
+    return partition
 
 
 def remove_finished_partitions() -> None:

@@ -1,3 +1,3 @@
-from sessions.admin import drivers, hosts, ledger, paths, pools
+from sessions.admin import accounts, drivers, hosts, ledger, paths, pools
 
-__all__ = ["drivers", "hosts", "ledger", "paths", "pools"]
+__all__ = ["accounts", "drivers", "hosts", "ledger", "paths", "pools"]

@@ -1,6 +1,13 @@
 """The ledger's tables. Cores are stored as millicores, memory as bytes, durations as seconds."""
 
 from sessions.access.receipts import Receipt
+from sessions.models.accounts import (
+    FormerLabels,
+    FormerName,
+    RemovedGrant,
+    UncountedGrant,
+    UsageDay,
+)
 from sessions.models.causes import Cause
 from sessions.models.demands import Demand, Limit, Pool, Session
 from sessions.models.drivers import DriverEvent, DriverRequest, DriverSession, RequestCounters
@@ -21,6 +28,8 @@ __all__ = [
     "DriverSession",
     "Event",
     "Finding",
+    "FormerLabels",
+    "FormerName",
     "Grant",
     "Host",
     "Limit",
@@ -29,6 +38,7 @@ __all__ = [
     "Pool",
     "Presence",
     "Receipt",
+    "RemovedGrant",
     "Report",
     "RequestCounters",
     "Seat",
@@ -37,5 +47,7 @@ __all__ = [
     "Slot",
     "Tally",
     "Thumbnail",
+    "UncountedGrant",
+    "UsageDay",
     "UsageSample",
 ]

@@ -26,6 +26,7 @@ class Meaning(NamedTuple):
     uses_retry: bool = False  # Unless a back_off log rule or a raise of memory excuses it.
     blames_host: bool = False  # It counts towards avoiding and quarantining the host.
     interrupted: bool = False  # Ended from outside, so it says nothing about the command.
+    unwanted: bool = False  # Nobody wants its result any more, so losing that is no waste.
 
 
 CAUSES: dict[str, Meaning] = {
@@ -36,15 +37,20 @@ CAUSES: dict[str, Meaning] = {
     Cause.NO_SPACE: Meaning("found no room for files", uses_retry=True, blames_host=True),
     Cause.TIMEOUT: Meaning("timed out", uses_retry=True, blames_host=True),
     Cause.OUT_OF_MEMORY: Meaning("ran out of memory", uses_retry=True),
-    Cause.KILLED: Meaning("got killed", interrupted=True),
+    Cause.KILLED: Meaning("got killed", interrupted=True, unwanted=True),
     Cause.PREEMPTED: Meaning("got preempted", interrupted=True),
     Cause.OWNER_RETURNED: Meaning("made way for a workstation's owner", interrupted=True),
     Cause.HOST_LOST: Meaning("ran on a lost host", interrupted=True),
     Cause.VANISHED: Meaning("vanished", uses_retry=True, blames_host=True, interrupted=True),
-    Cause.RECALLED: Meaning("left a queue unstarted", interrupted=True),
+    Cause.RECALLED: Meaning("left a queue unstarted", interrupted=True, unwanted=True),
 }
 
 # The table's columns as plain text, for queries: `cause = ANY(%(causes)s)`.
 FAILURES = [str(cause) for cause, meaning in CAUSES.items() if meaning.uses_retry]
 HOST_FAULTS = [str(cause) for cause, meaning in CAUSES.items() if meaning.blames_host]
 INTERRUPTIONS = [str(cause) for cause, meaning in CAUSES.items() if meaning.interrupted]
+WASTEFUL = [
+    str(cause)
+    for cause, meaning in CAUSES.items()
+    if meaning.uses_retry or (meaning.interrupted and not meaning.unwanted)
+]

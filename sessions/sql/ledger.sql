@@ -86,6 +86,8 @@ WITH ended AS (
               g.memory, g.gpus, g.gpu_memory, g.cause, g.peak_memory, news.back_off, g.slot_id,
               g.run_time,
               greatest(g.run_time, date_part('epoch', g.ended_at - g.granted_at)) AS seconds
+), uncounted AS (
+    INSERT INTO farm_sessions_uncountedgrant SELECT id FROM ended
 ), seats AS (
     DELETE FROM farm_sessions_seat
     WHERE grant_id = ANY(ARRAY(SELECT id FROM ended WHERE slot_id IS NULL))

@@ -41,7 +41,7 @@ HANDLED = {
     "farm_access": "Token AuditEntry",
     "farm_burst": "BurstAgent",
     "farm_sessions": "Session Demand Demand_limits Grant Seat Report LogChunk Event DriverSession "
-    "DriverRequest RequestCounters DriverEvent Thumbnail Finding Slot",
+    "DriverRequest RequestCounters DriverEvent Thumbnail Finding Slot FormerLabels UncountedGrant",
     "layers": "Job Layer Frame Dependency Edge Recheck Command Suspicion Note Delivery Revision "
     "OutputFile JobSource Lateness",
     "reservations": "Reservation Slice",

@@ -1,0 +1,177 @@
+"""Answers who used what and when, exactly: from the totals, and from the grants that they lack."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+from django.db import connection, transaction
+from rest_framework.exceptions import ValidationError
+
+from sessions.common.queries import Statement
+from sessions.models import UsageDay
+from sessions.models.accounts import TOTALS
+from sessions.models.causes import WASTEFUL
+from sessions.usage.days import DAY, EXACT_FOR, Calendar, midnight
+from sessions.usage.queries import Extent, filled, sql
+
+# What use can be grouped and filtered by, with its column.
+GROUPS = {
+    "day": "day",
+    "show": "show",
+    "shot": "shot",
+    "user": "user_id",
+    "pool": "pool_id",
+    "host": "host_id",
+}
+STORED_BY_ID = ("user", "pool", "host")
+AMOUNTS = ("core_hours", "gpu_hours", "wasted_core_hours", "frames")
+EARLIEST, LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+ROWS_PER_FETCH = 2000
+
+Row = dict[str, Any]  # Each group's name or day, and each of AMOUNTS.
+
+
+def core_hours_by_pool(first_day: date) -> dict[int, float]:
+    """By the pool's id, from the start of that day until now, with what still runs."""
+    return sql.by_pool.mapping(
+        int, float, day=first_day, midnight=midnight(first_day), wasteful=WASTEFUL
+    )
+
+
+@dataclass(frozen=True)
+class Question:
+    """A date in `since` or `until` stands for the whole of that day."""
+
+    group_by: Sequence[str] = ()
+    since: date | datetime | None = None
+    until: date | datetime | None = None
+    filters: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # Any of these, by group.
+
+
+class Usage:
+    """A question at one moment. Rows are ordered by day, then by the other groups as given."""
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.keys = sorted(question.group_by, key=lambda name: name != "day")
+        [extent] = sql.open_since.rows(Extent)
+        self.now, self.calendar = extent.now, Calendar.covering(extent.earliest, extent.latest)
+        self.since = self._moment("since", question.since, timedelta()) or EARLIEST
+        self.until = self._moment("until", question.until, DAY) or LATEST
+        if self.until < self.since:
+            raise ValidationError({"until": "It is before since."})
+
+    def rows(self) -> Iterator[Row]:
+        """All of them, a few in memory at a time."""
+        statement, parameters = self._query(self.since, self.until)
+        with transaction.atomic():
+            sql.plan_for_all_rows()
+            with connection.chunked_cursor() as cursor:
+                cursor.execute(statement.text, parameters)
+                while some := cursor.fetchmany(ROWS_PER_FETCH):
+                    yield from (self._row(*values) for values in some)
+
+    def largest(self, most: int | None = None) -> list[Row]:
+        """Those with the most core-hours, largest first."""
+        return self._read(self.since, self.until, most=most, largest_first=True)
+
+    def page(self, size: int, after: Sequence[Any] = ()) -> list[Row]:
+        """The next rows after the one with these `keys`."""
+        if "day" not in self.keys:
+            return self._read(self.since, self.until, most=size, after=after)
+        # A page of a long answer needs only a few days of it.
+        rows: list[Row] = []
+        since = max(self.since, self.calendar.start_of(after[0] if after else self.calendar.first))
+        for days in (1, 8, 64, None):
+            until = self.until
+            if days and since < self.now:
+                until = min(until, self.calendar.start_of(self.calendar.day_of(since) + days * DAY))
+            if since < until and len(rows) < size:
+                rows += self._read(since, until, most=size - len(rows), after=after)
+            since = until
+        return rows
+
+    def _moment(self, name: str, given: date | None, offset: timedelta) -> datetime | None:
+        if not isinstance(given, datetime):
+            return self.calendar.start_of(given + offset) if given else None
+        day = self.calendar.day_of(given)
+        cut = given != self.calendar.start_of(day)
+        used = UsageDay.objects.filter(day=day, last_ended_at__isnull=False)
+        if cut and day < self.calendar.day_of(self.now - EXACT_FOR) and used.exists():
+            problem = f"Use more than {EXACT_FOR.days} days ago is kept by whole days."
+            raise ValidationError({name: f"{problem} Give a date, such as {day}."}, "whole_days")
+        return given
+
+    def _read(self, since: datetime, until: datetime, **options: Any) -> list[Row]:
+        statement, parameters = self._query(since, until, **options)
+        return statement.rows(self._row, **parameters)
+
+    def _row(self, *values: Any) -> Row:
+        return dict(zip([*self.keys, *AMOUNTS], values, strict=True))
+
+    def _query(
+        self,
+        since: datetime,
+        until: datetime,
+        *,
+        most: int | None = None,
+        after: Sequence[Any] = (),
+        largest_first: bool = False,
+    ) -> tuple[Statement, dict[str, Any]]:
+        filters = self.question.filters
+        needed = {GROUPS[name] for name in (*self.keys, *filters)} - {"day"}
+        table = next(table for table in TOTALS if needed <= set(table.labels))
+        keys = [_key(name) for name in self.keys]
+        later = ", ".join(f"%(after_{name})s" for name in self.keys)
+        statement = filled(
+            sql.usage,
+            table=table._meta.db_table,
+            columns="".join(f"{GROUPS[name]}, " for name in self.keys),
+            filters=" AND ".join(f"{GROUPS[name]} = ANY(%({name})s)" for name in filters) or "true",
+            keys="".join(f"{key}, " for key in keys),
+            joins=" ".join(_join(name) for name in self.keys if name in STORED_BY_ID),
+            after=f"({', '.join(keys)}) > ({later})" if after else "true",
+            order=", ".join(["core_hours DESC", *keys] if largest_first or not keys else keys),
+        )
+        return statement, {
+            **self.calendar.parameters,
+            **self._parts(since, until),
+            **{name: _stored(name, wanted) for name, wanted in filters.items()},
+            **{f"after_{name}": value for name, value in zip(self.keys, after, strict=False)},
+            "most": most,
+            "now": self.now,
+            "wasteful": WASTEFUL,
+        }
+
+    def _parts(self, since: datetime, until: datetime) -> dict[str, Any]:
+        """A span as the rest of its first day, whole days, and the start of its last."""
+        calendar = self.calendar
+        head_day, tail_day = calendar.day_of(since), calendar.day_of(until)
+        first_whole = head_day if since == calendar.start_of(head_day) else head_day + DAY
+        head_until = min(calendar.start_of(first_whole), until)
+        return {
+            "since": since,
+            "head_day": head_day,
+            "head_until": head_until,
+            "first_whole": first_whole,
+            "tail_day": tail_day,
+            "tail_since": max(calendar.start_of(tail_day), head_until),
+            "until": until,
+        }
+
+
+def _key(name: str) -> str:
+    if name == "day":
+        return name
+    return f'{f"{name}s.name" if name in STORED_BY_ID else name} COLLATE "C"'
+
+
+def _join(name: str) -> str:
+    return f"JOIN names {name}s ON {name}s.kind = '{name}' AND {name}s.id = {GROUPS[name]}"
+
+
+def _stored(name: str, wanted: Sequence[Any]) -> list[Any]:
+    if name in STORED_BY_ID:
+        return sql.ids_named.column(int, kind=name, names=list(wanted))
+    return list(wanted)
