@@ -75,6 +75,8 @@ class Warmth:
         if "line" in warm:
             turn["line"] = warm["line"]
             turn["chunk"] = {name: env[name] for name in CHUNK_VARIABLES if name in env}
+            is_checked = spec.is_session or (spec.outputs and spec.output_check != "off")
+            turn["is_unchecked"] = not is_checked
             spec.workdir, spec.ocio = first.workdir, first.ocio
         else:
             turn["launch"] = prepare(self.name, env)

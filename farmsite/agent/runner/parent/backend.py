@@ -42,6 +42,9 @@ class Input(Protocol):
     def was_given(self) -> bool:
         """Whether what the worker has printed since can be an answer to it."""
 
+    def is_awaited(self) -> bool | None:
+        """Whether the worker is waiting for its next line. None if the host cannot tell."""
+
     def end(self) -> None: ...
 
 

@@ -69,6 +69,7 @@ class Turn(Leased):
     launch: NotRequired[Launch]
     line: NotRequired[str]
     chunk: NotRequired[dict[str, str]]  # With a line: the variables that only this frame has.
+    is_unchecked: NotRequired[bool]  # With a line: no output will show that its answer was true.
 
 
 # A worker loads until it reads its line.

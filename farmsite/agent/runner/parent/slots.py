@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from farmsite.agent.runner.parent import scratch
 from farmsite.agent.runner.parent.answers import Answers
-from farmsite.agent.runner.parent.backend import Backend, Listener, Processes, Reading
+from farmsite.agent.runner.parent.backend import Backend, Input, Listener, Processes, Reading
 from farmsite.agent.runner.parent.files import FrameFiles, append_to_log
 from farmsite.agent.runner.parent.messages import (
     Ending,
@@ -36,6 +36,10 @@ MOST_KEPT_BYTES = 64 * 1024  # Of what is printed while no frame runs.
 # its input tells: if it was, it exits. If it was at work, it still answers, and is started again.
 STILL_SECONDS, STILL_AFTER_NEAR_MISS_SECONDS = 60.0, 2.0
 STILL_CPU_SECONDS = 0.05
+# After an answer that no output bears out: how long a second one is awaited, if the host cannot
+# see the worker come back for its next line, and how soon a worker that was done comes back.
+LEAST_DOUBT_SECONDS, MOST_DOUBT_SECONDS = 1.0, 10.0
+PROMPT_SECONDS = 0.05
 
 
 @dataclass(eq=False)
@@ -78,6 +82,7 @@ class Slot:
         self._worker: Part | None = None
         self._front: Part | None = None  # What must be gone before the frame has ended.
         self._answers = Answers()
+        self._trusted: set[bool] = set()  # Whether for chunks of one frame, and of several.
         self._added: dict[str, str] = {}
         self._log = ""
         self._kept = b""
@@ -223,6 +228,7 @@ class Slot:
         if not (answers.found or worker.ending or self._was_stopped or feed.was_given()):
             answers.expect()
             feed.give()
+        given_at = time.monotonic()
         still_since, cpu_seconds, look_at = time.monotonic(), 0.0, time.monotonic() + 1
         while not (answers.found or worker.ending):
             yield 1.0
@@ -233,7 +239,28 @@ class Slot:
                 patience = STILL_AFTER_NEAR_MISS_SECONDS if answers.near_miss else STILL_SECONDS
                 if at - still_since >= patience:
                     feed.end()
-        return feed.was_given()
+        was_read = feed.was_given()
+        if was_read and turn.get("is_unchecked"):
+            yield from self._confirm(worker, feed, turn["line"], time.monotonic() - given_at)
+        return was_read
+
+    def _confirm(self, worker: Part, feed: Input, line: str, took: float) -> Steps[None]:
+        """Waits until the worker is back for more, since it may have answered in mid-chunk."""
+        start, end, _ = line.split()
+        found, is_one, began = self._answers.found, start == end, time.monotonic()
+        doubt = min(max(2 * took, LEAST_DOUBT_SECONDS), MOST_DOUBT_SECONDS)
+        if is_one in self._trusted:
+            return
+        while len(found) == 1 and found[0].is_done and not worker.ending:
+            waited, is_back = time.monotonic() - began, feed.is_awaited()
+            if is_back or (is_back is None and waited > doubt and not feed.is_ended):
+                if waited < PROMPT_SECONDS or not is_back:
+                    self._trusted.add(is_one)
+                return
+            if waited > max(STILL_SECONDS, 2 * took):  # If it is waiting after all, it exits.
+                self._trusted.add(is_one)
+                feed.end()
+            yield min(max(0.002, waited / 4), 0.25)
 
     def _closing(self) -> Steps[Ending]:
         ending: Ending = {"how": "exited", "exit_code": 0}

@@ -99,7 +99,9 @@ class UnixBackend:
             hear = listener.hear if listener else partial(append_to_log, files.log)
             terminal = self._terminals[frame] = Terminal(hear)
             if listener and listener.has_input:
-                frame.input = WorkerInput(self._selector, listener.wake, terminal.drain)
+                frame.input = WorkerInput(
+                    self._selector, listener.wake, terminal.drain, frame.members
+                )
         except OSError:
             if frame in self._terminals:
                 os.close(self._terminals[frame].writing)

@@ -44,6 +44,9 @@ class WorkerInput:
         self._is_settled.wait(READ_NEWS_SECONDS)
         return self._is_read.is_set()
 
+    def is_awaited(self) -> bool | None:
+        return None
+
     def end(self) -> None:
         if not self.is_ended:
             self.is_ended = True

@@ -98,6 +98,35 @@ def test_a_second_answer_never_passes_for_the_next_frames(host, tmp_path, delay)
     slot.close()
 
 
+@pytest.mark.parametrize("start", ["", "read line; echo FARM_DONE; "])
+def test_a_worker_that_answers_for_each_frame_of_a_chunk_fails_that_chunk(host, start):
+    body = "for n in $(seq $frame $end); do sleep 0.1; echo FARM_DONE; done"
+    slot = Slot(host, start + loop(body), worker=True)
+    assert not start or slot.run()["cause"] == "succeeded"
+    launch = slot.new_launch()
+    launch["warm"]["line"] = "2 4 1"
+    host.order(launch=[launch])
+    assert "answered twice" in host.result(launch["uuid"])["diagnostic"]
+    slot.close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux shows what a process waits for.")
+def test_a_frame_is_not_done_while_its_worker_works_on_after_answering(host, tmp_path):
+    body = "echo FARM_DONE; sleep 1.2; touch $frame"
+    slot = Slot(host, loop(body), worker=True, workdir=str(tmp_path))
+    for frame in "12":
+        assert (slot.run()["cause"], (tmp_path / frame).exists()) == ("succeeded", True)
+    slot.close()
+
+
+def test_a_worker_that_waits_in_an_event_loop_stays_warm(host):
+    code = "import select\nwhile select.select([0], [], []) and input(): print('FARM_DONE')"
+    slot = Slot(host, [sys.executable, "-c", code], worker=True)
+    first, second = slot.run(), slot.run()
+    assert (*causes(first, second), second["warm"]) == ("succeeded", "succeeded", True)
+    slot.close()
+
+
 @pytest.mark.parametrize(
     ("command", "cause", "words"),
     [
