@@ -46,6 +46,8 @@ async def _run(config: Config) -> None:
             task.cancel()
         await asyncio.wait(tasks)
         await host.shut_down()
+    if not machine.admitted:
+        machine.runner.platform.tidy_up()
     done.pop().result()
 
 

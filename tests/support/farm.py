@@ -72,6 +72,13 @@ class Reply:
         return json.loads(self.content)
 
 
+def remove_scratch(folder):
+    """What the agents with homes in this folder keep in the temporary one, for their next start."""
+    for link in [*folder.glob("*/outside"), *folder.glob("*/*/outside")]:
+        if link.is_symlink() and link.readlink().name.startswith("farmsite-scratch-"):
+            shutil.rmtree(link.readlink(), ignore_errors=True)
+
+
 class Farm:
     def __init__(self, folder, *, env=None, agent=True, args=(), command="up", seeded=True):
         self.folder = Path(folder)
@@ -119,6 +126,7 @@ class Farm:
                         leftover.kill()
         for folder in self._open_folders:
             shutil.rmtree(folder, ignore_errors=True)
+        remove_scratch(self.folder)
 
     def open_folder(self):
         """One that confined frames can use, unlike pytest's own."""

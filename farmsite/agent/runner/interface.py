@@ -83,6 +83,9 @@ class Platform(Protocol):
     def scratch_folders(self) -> list[str]:
         """Those that `workdir` gives out, and those that hold the frames' own."""
 
+    def tidy_up(self) -> None:
+        """As an idle agent leaves: removes its empty folders outside its home."""
+
     async def look(self, spec: Spec, paths: list[str]) -> list[State | None]:
         """Each file as the frame's account sees it, so that a job learns of no other."""
 

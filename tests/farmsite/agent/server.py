@@ -17,7 +17,7 @@ from websockets.sync.server import serve
 from farmsite.agent.runner.unix import parents, wrapper
 from sessions.protocol import MAX_MESSAGE_BYTES
 from tests.support.database import clean_environment
-from tests.support.farm import FARM, wait_for
+from tests.support.farm import FARM, remove_scratch, wait_for
 
 TOKEN = "the-agents-token"
 LAUNCH = {
@@ -187,6 +187,7 @@ class Server:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         self._server.shutdown()
+        remove_scratch(self.folder)
         assert not self.faults
         assert "Traceback" not in self.output, self.output
 

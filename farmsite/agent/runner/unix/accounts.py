@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import stat
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from farmsite.agent.config import AgentError, Config
+from farmsite.agent.runner.parent.scratch import remove_if_empty
 from farmsite.agent.runner.unix import sandbox
 from farmsite.agent.spec import Spec
 from farmsite.home import farm_home
@@ -31,7 +33,7 @@ class Account:
     shell: str = "/bin/sh"
     ids: tuple[int, ...] = ()  # The user, the group and further groups; none keeps the agent's.
     mounts: tuple[str, ...] = ()  # Of its sandbox, if it has one.
-    trees: str = ""  # With a sandbox: holds its user's travelling frames' trees.
+    trees: str = ""  # Holds its user's travelling frames' trees, if others share its user id.
 
     @property
     def variables(self) -> dict[str, str]:
@@ -48,6 +50,15 @@ def _look_up(name: str) -> Account:
     groups = os.getgrouplist(name, entry.pw_gid)[: os.sysconf("SC_NGROUPS_MAX")]
     ids = (entry.pw_uid, entry.pw_gid, *groups)
     return Account(name, entry.pw_dir, shell=entry.pw_shell, ids=ids)
+
+
+def _with_parts(outside: Path) -> Path:
+    """A cleaner of the temporary folder removes those that have lain empty."""
+    for part in (outside / name for name in PARTS):
+        if not part.is_dir():
+            part.mkdir(exist_ok=True)
+            part.chmod(0o711)
+    return outside
 
 
 class Accounts:
@@ -104,11 +115,21 @@ class Accounts:
 
     def _shared(self, name: str, spec: Spec) -> Account:
         account = _look_up(name)
-        if not spec.holds_token:
+        if not (spec.holds_token or spec.tree):
             return account
         # The kernel shows a process's environment and memory only to those of its user and group.
         uid, _, *groups = account.ids
-        return replace(account, ids=(uid, FIRST_PRIVATE_ID + spec.user_id, *groups))
+        gid = FIRST_PRIVATE_ID + spec.user_id
+        trees = self._closed_folder(gid) if spec.tree else ""
+        return replace(account, ids=(uid, gid, *groups), trees=trees)
+
+    def _closed_folder(self, gid: int) -> str:
+        """One that only this group can pass through."""
+        folder = self.outside() / "private" / str(gid)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        os.chown(folder, 0, gid)
+        folder.chmod(0o710)
+        return str(folder)
 
     def _private(self, spec: Spec) -> Account:
         own = FIRST_PRIVATE_ID + spec.user_id
@@ -136,22 +157,30 @@ class Accounts:
         with suppress(OSError):
             folder = link.readlink()
             # Once the temporary folder has been emptied, anyone can take the old name.
-            if folder.lstat().st_uid == 0 and all((folder / part).is_dir() for part in PARTS):
-                return folder
+            if (found := folder.lstat()).st_uid == 0 and found.st_mode == stat.S_IFDIR | 0o711:
+                return _with_parts(folder)
         folder = Path(tempfile.mkdtemp(prefix="farmsite-scratch-"))
-        for part in PARTS:
-            (folder / part).mkdir()
-            (folder / part).chmod(0o711)
         folder.chmod(0o711)
         link.unlink(missing_ok=True)
         link.symlink_to(folder)
-        return folder
+        return _with_parts(folder)
+
+    def remove_outside(self) -> None:
+        """What frames with no workdir have left there stays, for the next agent to age out."""
+        link = self._config.home / OUTSIDE
+        if self._is_root and link.is_symlink():
+            outside = self.outside()
+            for folder in [*outside.glob("*/*"), *outside.glob("*"), outside]:
+                remove_if_empty(str(folder))
+            if not outside.exists():
+                link.unlink()
 
     def scratch_folders(self) -> list[Path]:
         folders = list(self._config.home.glob("sandboxes/*"))
         if self._is_root and (self._config.home / OUTSIDE).is_symlink():
             outside = self.outside()
             folders += [outside / "private", *outside.glob("shared/*")]
+            folders += [each for each in outside.glob("private/*") if each.name.isdecimal()]
         return folders
 
     def _secret_folders(self) -> list[Path]:

@@ -17,7 +17,7 @@ from farmsite.agent.runner.home import Home
 from farmsite.agent.runner.interface import Streams
 from farmsite.agent.runner.parent.messages import Launch
 from farmsite.agent.runner.unix import helpers, parents, sandbox, wrapper
-from farmsite.agent.runner.unix.accounts import Accounts
+from farmsite.agent.runner.unix.accounts import Account, Accounts
 from farmsite.agent.runner.unix.folders import Folder
 from farmsite.agent.spec import Spec
 
@@ -86,9 +86,11 @@ class Unix:
                 mounts += [sandbox.WRITABLE, tree.path, tree.seen_as]
             rights["mounts"] = mounts
         elif account:
-            scratch = seen_as = f"{self.accounts.outside()}/private/{uuid}"
+            scratch = seen_as = f"{self._private_folder(account)}/{uuid}"
             rights["ids"] = account.ids
         login = account.variables if account else {}
+        if account and account.trees and not account.mounts:
+            login["TMPDIR"] = scratch  # Others of its account can read its files in /tmp.
         variables = {**variables, "FARM_SCRATCH": seen_as}
         return {
             "command": command,
@@ -110,8 +112,14 @@ class Unix:
         account, name = self.accounts.of(spec), f"{spec.tree}.tree"
         if account and account.mounts:
             return Folder(f"{account.trees}/{name}", f"{sandbox.TREES}/{name}", ())
-        path = f"{self.accounts.outside() / 'private' if account else self._home.private}/{name}"
+        path = f"{self._private_folder(account) if account else self._home.private}/{name}"
         return Folder(path, path, account.ids[:2] if account else ())
+
+    def _private_folder(self, account: Account) -> str:
+        return account.trees or f"{self.accounts.outside()}/private"
+
+    def tidy_up(self) -> None:
+        self.accounts.remove_outside()
 
     def scratch_folders(self) -> list[str]:
         folders = [self._home.scratch, self._home.private, *self.accounts.scratch_folders()]

@@ -20,8 +20,9 @@ from farmsite.agent.runner.file_states import State, state_of
 from farmsite.agent.runner.home import Home
 from farmsite.agent.runner.interface import Streams
 from farmsite.agent.runner.parent.messages import Launch
+from farmsite.agent.runner.parent.scratch import remove_if_empty
 from farmsite.agent.runner.windows import frames, parent, tokens
-from farmsite.agent.runner.windows.accounts import Accounts
+from farmsite.agent.runner.windows.accounts import OWN, Accounts
 from farmsite.agent.runner.windows.folders import Folder
 from farmsite.agent.runner.windows.helpers import Helper
 from farmsite.agent.runner.windows.variables import merge
@@ -131,6 +132,11 @@ class Windows:
         account = self.accounts.of(spec)
         around = self._home.private if account == tokens.OWN else self.accounts.scratch_of(account)
         return Folder(ntpath.join(around, f"{spec.tree}.tree"), account)
+
+    def tidy_up(self) -> None:
+        for account, folder in self.accounts.scratch_folders.items():
+            if account != OWN:
+                remove_if_empty(folder)
 
     def scratch_folders(self) -> list[str]:
         return [str(self._home.private), *self.accounts.scratch_folders.values()]

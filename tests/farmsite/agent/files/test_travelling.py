@@ -172,6 +172,29 @@ def test_a_frame_gets_just_what_it_waits_for_and_a_worker_keeps_one_tree(studio)
     assert studio.outputs(studio.submit({}, later)) == {"seen": b"./sim/1 ./sim/2 ./sim/3\n"}
 
 
+@as_root
+def test_owners_who_share_an_account_cannot_reach_each_others_files(studio):
+    farm, board = studio.farm, studio.farm.open_folder()
+    farm.add_agent("shared", tags="shared", run_as="daemon", probes="none")
+    holds = (
+        f"cp plate $FARM_SCRATCH; cp plate $TMPDIR/copy; cd {board}; "
+        "echo $OLDPWD/plate $FARM_SCRATCH/plate $TMPDIR/copy /proc/$$/cwd/plate >new; "
+        f"cd -; mv {board}/new {board}/paths; until [ -e {board}/go ]; do sleep 0.1; done; "
+        f"cat $(cat {board}/paths) >seen"
+    )
+    layer = {"tags": ["shared"], "outputs": ["seen"]}
+    hers = studio.submit({"plate": b"plate "}, layer | {"command": holds}, user="ada")
+    farm.wait_for((board / "paths").exists)
+    look = {"command": f"cat $(cat {board}/paths) >seen 2>&1; true"}
+    seen = studio.outputs(studio.submit({}, layer | look, user="bo"))["seen"]
+    assert seen.count(b"Permission denied") == 4
+    in_place = {"name": "a", "tags": ["shared"], "min_memory": "16M", **look}
+    farm.wait_for_job(farm.submit(in_place, user="bo", workdir=str(board))["id"])
+    assert (board / "seen").read_text().count("Permission denied") == 4
+    (board / "go").touch()
+    assert studio.outputs(hers) == {"seen": b"plate " * 4}
+
+
 def add_sandboxing_agent(farm):
     login = {"FARM_URL": farm.url, "FARM_TOKEN": farm.agent_token, "DISPLAY": ""}
     flags = ["--name=boxed", "--tags=boxed", "--probes=none", f"--home={farm.folder}/agent-boxed"]
