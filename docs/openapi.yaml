@@ -6307,6 +6307,181 @@ paths:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: ''
+  /api/v1/presets/:
+    get:
+      operationId: presets_list
+      description: Named layer settings. A layer starts from the one that its `preset`
+        names.
+      parameters:
+      - name: cursor
+        in: query
+        description: Part of a page's `next` URL.
+        schema:
+          type: string
+      - in: query
+        name: name
+        schema:
+          type: string
+      - name: page_size
+        in: query
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          default: 100
+      - in: query
+        name: q
+        schema:
+          type: string
+        description: Words that the name contains.
+      - in: query
+        name: show
+        schema:
+          type: string
+        description: Only the overrides of this show.
+      tags:
+      - presets
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedPresetList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    post:
+      operationId: presets_create
+      description: Named layer settings. A layer starts from the one that its `preset`
+        names.
+      tags:
+      - presets
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PresetSettings'
+        required: true
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preset'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/presets/{id}/:
+    get:
+      operationId: presets_retrieve
+      description: Named layer settings. A layer starts from the one that its `preset`
+        names.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - presets
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preset'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    patch:
+      operationId: presets_partial_update
+      description: Named layer settings. A layer starts from the one that its `preset`
+        names.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      tags:
+      - presets
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedPresetSettings'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preset'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+    delete:
+      operationId: presets_destroy
+      description: Named layer settings. A layer starts from the one that its `preset`
+        names.
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - in: query
+        name: reason
+        schema:
+          type: string
+        description: Kept in the audit trail.
+      tags:
+      - presets
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
   /api/v1/reservations/:
     get:
       operationId: reservations_list
@@ -10353,6 +10528,11 @@ components:
           type: string
           description: Unique in the job.
           maxLength: 255
+        preset:
+          type: string
+          default: ''
+          description: The preset that gives it the keys that it leaves out.
+          maxLength: 255
         command:
           oneOf:
           - type: array
@@ -10461,6 +10641,15 @@ components:
           type: boolean
           default: false
           description: Let measured use lower min_memory.
+        min_memory_increase:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          default: 0
+          description: The least that min_memory grows by when a frame is killed for
+            lack of memory.
         min_gpus:
           type: integer
           maximum: 1024
@@ -10572,6 +10761,10 @@ components:
           items:
             $ref: '#/components/schemas/Depends'
           maxItems: 2000
+        from_preset:
+          type: string
+          description: Labels it as made from this preset, and takes none of its keys.
+          maxLength: 255
       required:
       - command
       - name
@@ -10586,6 +10779,10 @@ components:
         name:
           type: string
           description: Unique in the job.
+          maxLength: 255
+        preset:
+          type: string
+          description: The preset that gives it the keys that it leaves out.
           maxLength: 255
         command:
           oneOf:
@@ -10680,6 +10877,10 @@ components:
         memory_optimizer:
           type: boolean
           description: Let measured use lower min_memory.
+        min_memory_increase:
+          type: integer
+          description: The least that min_memory grows by when a frame is killed for
+            lack of memory.
         min_gpus:
           type: integer
           maximum: 1024
@@ -10826,12 +11027,14 @@ components:
       - min_gpu_memory
       - min_gpus
       - min_memory
+      - min_memory_increase
       - name
       - openjd
       - output_check
       - outputs
       - paused
       - peak_memory
+      - preset
       - progress_pattern
       - restart_after
       - setup
@@ -11776,6 +11979,20 @@ components:
           type: string
           format: uri
           nullable: true
+    PaginatedPresetList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Preset'
+        next:
+          type: string
+          format: uri
+          nullable: true
     PaginatedRequestList:
       type: object
       required:
@@ -12438,6 +12655,15 @@ components:
           type: boolean
           default: false
           description: Let measured use lower min_memory.
+        min_memory_increase:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          default: 0
+          description: The least that min_memory grows by when a frame is killed for
+            lack of memory.
         min_gpus:
           type: integer
           maximum: 1024
@@ -12639,6 +12865,234 @@ components:
           type: boolean
       example:
         weight: 2
+    PatchedPresetSettings:
+      type: object
+      description: Beside its name, any of a layer's settings as in a job file. Null
+        removes one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        show:
+          type: string
+          description: With it, it overrides its namesake there.
+          maxLength: 255
+        description:
+          type: string
+          maxLength: 255
+        verbatim:
+          type: boolean
+          writeOnly: true
+          description: Skip the checks for pasted text in this request.
+        command:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+          description: A list runs with no shell; text runs in its shell.
+        shell:
+          enum:
+          - sh
+          - cmd
+          - null
+          type: string
+          nullable: true
+          description: 'sh or cmd: a text command runs only on hosts with that shell.
+            By default, that of the machine that submits it.'
+        chunk:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          nullable: true
+          description: Frames for each run of the command.
+        paused:
+          type: boolean
+          nullable: true
+          description: Start no frames of this layer.
+        approval:
+          type: boolean
+          nullable: true
+          description: It starts only once someone approves it.
+        worker:
+          type: boolean
+          nullable: true
+          description: The command starts once in each slot, and is given chunk after
+            chunk.
+        restart_after:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          nullable: true
+          description: A fresh slot after that many chunks.
+        setup:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+          description: A command that runs once in each slot, before its first frame.
+        teardown:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+          description: A command that runs once in each slot, after its last frame.
+        env:
+          type: object
+          additionalProperties:
+            type: string
+          nullable: true
+          description: Overrides the job's variables.
+        min_cores:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+            enum:
+            - all
+          nullable: true
+          description: For each frame. Fractions are allowed, and all books a whole
+            host.
+        threadable:
+          type: boolean
+          nullable: true
+          description: A frame may get more cores.
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+          description: The most that a threadable frame gets.
+        min_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          nullable: true
+          description: Booked for each frame; not a cap.
+        memory_optimizer:
+          type: boolean
+          nullable: true
+          description: Let measured use lower min_memory.
+        min_memory_increase:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          nullable: true
+          description: The least that min_memory grows by when a frame is killed for
+            lack of memory.
+        min_gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+          nullable: true
+          description: For each frame.
+        max_gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+          nullable: true
+          description: With it, a frame takes the free GPUs up to that many.
+        min_gpu_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          nullable: true
+          description: For each frame.
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+          nullable: true
+          description: A host must match every entry; a|b means either, and !a excludes.
+            A host's name is a tag.
+        max_per_host:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          nullable: true
+          description: The most of its frames that one host runs at once.
+        limits:
+          type: array
+          items:
+            type: string
+            maxLength: 255
+          nullable: true
+          description: Named limits, such as licences, that must all have room. Case
+            is ignored.
+          maxItems: 100
+        timeout:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          nullable: true
+          description: The longest an attempt may run; 0 for no limit.
+        timeout_llu:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          nullable: true
+          description: The longest an attempt's log may stay unchanged; 0 for no limit.
+        dispatch_order:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483648
+          nullable: true
+          description: Within the job, the lowest books first.
+        outputs:
+          type: array
+          items:
+            type: string
+            maxLength: 4096
+          nullable: true
+          description: Files that each frame must leave, not empty. Pictures get thumbnails.
+          maxItems: 100
+        output_check:
+          enum:
+          - fresh
+          - exists
+          - 'off'
+          - null
+          type: string
+          nullable: true
+          description: fresh also fails a file left from before; exists; off.
+        log_rules:
+          type: array
+          items:
+            $ref: '#/components/schemas/LogRule'
+          nullable: true
+          description: Each has a pattern (a regular expression), an action and a
+            reason. fail, the default, fails the attempt; back_off holds the layer
+            for delay (60 s).
+          maxItems: 100
+        progress_pattern:
+          type: string
+          maxLength: 1000
+          nullable: true
+          description: A regular expression that reads a frame's progress from its
+            log. Blender needs none.
     PatchedSessionSettings:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
@@ -12716,6 +13170,8 @@ components:
             - job_late
             - approval_needed
             - host_lost
+            - budget_low
+            - budget_spent
             type: string
           default:
           - job_succeeded
@@ -12725,7 +13181,9 @@ components:
           - job_late
           - approval_needed
           - host_lost
-          maxItems: 7
+          - budget_low
+          - budget_spent
+          maxItems: 9
         enabled:
           type: boolean
     PathMapping:
@@ -12924,6 +13382,479 @@ components:
       example:
         name: lighting
         weight: 2
+    Preset:
+      type: object
+      description: A setting that it leaves to the layer is null.
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        name:
+          type: string
+          maxLength: 255
+        show:
+          type: string
+          default: ''
+          description: It overrides the preset of its name in this show.
+          maxLength: 255
+        description:
+          type: string
+          maxLength: 255
+        command:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+          description: A list runs with no shell; text runs in its shell.
+        shell:
+          enum:
+          - sh
+          - cmd
+          - null
+          type: string
+          nullable: true
+          description: 'sh or cmd: a text command runs only on hosts with that shell.
+            By default, that of the machine that submits it.'
+        chunk:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          nullable: true
+          description: Frames for each run of the command.
+        paused:
+          type: boolean
+          nullable: true
+          description: Start no frames of this layer.
+        approval:
+          type: boolean
+          nullable: true
+          description: It starts only once someone approves it.
+        worker:
+          type: boolean
+          nullable: true
+          description: The command starts once in each slot, and is given chunk after
+            chunk.
+        restart_after:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          nullable: true
+          description: A fresh slot after that many chunks.
+        setup:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+          description: A command that runs once in each slot, before its first frame.
+        teardown:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+          description: A command that runs once in each slot, after its last frame.
+        env:
+          type: object
+          additionalProperties:
+            type: string
+          nullable: true
+          description: Overrides the job's variables.
+        min_cores:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+            enum:
+            - all
+          nullable: true
+          description: For each frame. Fractions are allowed, and all books a whole
+            host.
+        threadable:
+          type: boolean
+          nullable: true
+          description: A frame may get more cores.
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+          description: The most that a threadable frame gets.
+        min_memory:
+          type: integer
+          nullable: true
+          description: Booked for each frame; not a cap.
+        memory_optimizer:
+          type: boolean
+          nullable: true
+          description: Let measured use lower min_memory.
+        min_memory_increase:
+          type: integer
+          nullable: true
+          description: The least that min_memory grows by when a frame is killed for
+            lack of memory.
+        min_gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+          nullable: true
+          description: For each frame.
+        max_gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+          nullable: true
+          description: With it, a frame takes the free GPUs up to that many.
+        min_gpu_memory:
+          type: integer
+          nullable: true
+          description: For each frame.
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+          nullable: true
+          description: A host must match every entry; a|b means either, and !a excludes.
+            A host's name is a tag.
+        max_per_host:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          nullable: true
+          description: The most of its frames that one host runs at once.
+        limits:
+          type: array
+          items:
+            type: string
+            maxLength: 255
+          nullable: true
+          description: Named limits, such as licences, that must all have room. Case
+            is ignored.
+          maxItems: 100
+        timeout:
+          type: number
+          format: double
+          nullable: true
+          description: The longest an attempt may run; 0 for no limit.
+        timeout_llu:
+          type: number
+          format: double
+          nullable: true
+          description: The longest an attempt's log may stay unchanged; 0 for no limit.
+        dispatch_order:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483648
+          nullable: true
+          description: Within the job, the lowest books first.
+        outputs:
+          type: array
+          items:
+            type: string
+            maxLength: 4096
+          nullable: true
+          description: Files that each frame must leave, not empty. Pictures get thumbnails.
+          maxItems: 100
+        output_check:
+          enum:
+          - fresh
+          - exists
+          - 'off'
+          - null
+          type: string
+          nullable: true
+          description: fresh also fails a file left from before; exists; off.
+        log_rules:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          nullable: true
+          description: Each has a pattern (a regular expression), an action and a
+            reason. fail, the default, fails the attempt; back_off holds the layer
+            for delay (60 s).
+        progress_pattern:
+          type: string
+          maxLength: 1000
+          nullable: true
+          description: A regular expression that reads a frame's progress from its
+            log. Blender needs none.
+      required:
+      - approval
+      - chunk
+      - command
+      - description
+      - dispatch_order
+      - env
+      - id
+      - limits
+      - log_rules
+      - max_cores
+      - max_gpus
+      - max_per_host
+      - memory_optimizer
+      - min_cores
+      - min_gpu_memory
+      - min_gpus
+      - min_memory
+      - min_memory_increase
+      - name
+      - output_check
+      - outputs
+      - paused
+      - progress_pattern
+      - restart_after
+      - setup
+      - shell
+      - show
+      - tags
+      - teardown
+      - threadable
+      - timeout
+      - timeout_llu
+      - worker
+    PresetSettings:
+      type: object
+      description: Beside its name, any of a layer's settings as in a job file. Null
+        removes one.
+      properties:
+        name:
+          type: string
+          maxLength: 255
+        show:
+          type: string
+          description: With it, it overrides its namesake there.
+          maxLength: 255
+        description:
+          type: string
+          maxLength: 255
+        verbatim:
+          type: boolean
+          writeOnly: true
+          description: Skip the checks for pasted text in this request.
+        command:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+          description: A list runs with no shell; text runs in its shell.
+        shell:
+          enum:
+          - sh
+          - cmd
+          - null
+          type: string
+          nullable: true
+          description: 'sh or cmd: a text command runs only on hosts with that shell.
+            By default, that of the machine that submits it.'
+        chunk:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          nullable: true
+          description: Frames for each run of the command.
+        paused:
+          type: boolean
+          nullable: true
+          description: Start no frames of this layer.
+        approval:
+          type: boolean
+          nullable: true
+          description: It starts only once someone approves it.
+        worker:
+          type: boolean
+          nullable: true
+          description: The command starts once in each slot, and is given chunk after
+            chunk.
+        restart_after:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          nullable: true
+          description: A fresh slot after that many chunks.
+        setup:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+          description: A command that runs once in each slot, before its first frame.
+        teardown:
+          oneOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: string
+            minLength: 1
+          nullable: true
+          description: A command that runs once in each slot, after its last frame.
+        env:
+          type: object
+          additionalProperties:
+            type: string
+          nullable: true
+          description: Overrides the job's variables.
+        min_cores:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+            enum:
+            - all
+          nullable: true
+          description: For each frame. Fractions are allowed, and all books a whole
+            host.
+        threadable:
+          type: boolean
+          nullable: true
+          description: A frame may get more cores.
+        max_cores:
+          type: number
+          minimum: 0
+          maximum: 1000000
+          example: 2
+          nullable: true
+          description: The most that a threadable frame gets.
+        min_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          nullable: true
+          description: Booked for each frame; not a cap.
+        memory_optimizer:
+          type: boolean
+          nullable: true
+          description: Let measured use lower min_memory.
+        min_memory_increase:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          nullable: true
+          description: The least that min_memory grows by when a frame is killed for
+            lack of memory.
+        min_gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+          nullable: true
+          description: For each frame.
+        max_gpus:
+          type: integer
+          maximum: 1024
+          minimum: 0
+          nullable: true
+          description: With it, a frame takes the free GPUs up to that many.
+        min_gpu_memory:
+          oneOf:
+          - type: integer
+            minimum: 0
+          - type: string
+          example: 4G
+          nullable: true
+          description: For each frame.
+        tags:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+          nullable: true
+          description: A host must match every entry; a|b means either, and !a excludes.
+            A host's name is a tag.
+        max_per_host:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          nullable: true
+          description: The most of its frames that one host runs at once.
+        limits:
+          type: array
+          items:
+            type: string
+            maxLength: 255
+          nullable: true
+          description: Named limits, such as licences, that must all have room. Case
+            is ignored.
+          maxItems: 100
+        timeout:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          nullable: true
+          description: The longest an attempt may run; 0 for no limit.
+        timeout_llu:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          nullable: true
+          description: The longest an attempt's log may stay unchanged; 0 for no limit.
+        dispatch_order:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483648
+          nullable: true
+          description: Within the job, the lowest books first.
+        outputs:
+          type: array
+          items:
+            type: string
+            maxLength: 4096
+          nullable: true
+          description: Files that each frame must leave, not empty. Pictures get thumbnails.
+          maxItems: 100
+        output_check:
+          enum:
+          - fresh
+          - exists
+          - 'off'
+          - null
+          type: string
+          nullable: true
+          description: fresh also fails a file left from before; exists; off.
+        log_rules:
+          type: array
+          items:
+            $ref: '#/components/schemas/LogRule'
+          nullable: true
+          description: Each has a pattern (a regular expression), an action and a
+            reason. fail, the default, fails the attempt; back_off holds the layer
+            for delay (60 s).
+          maxItems: 100
+        progress_pattern:
+          type: string
+          maxLength: 1000
+          nullable: true
+          description: A regular expression that reads a frame's progress from its
+            log. Blender needs none.
+      required:
+      - name
     Program:
       type: object
       properties:
@@ -14439,6 +15370,8 @@ components:
             - job_late
             - approval_needed
             - host_lost
+            - budget_low
+            - budget_spent
             type: string
           default:
           - job_succeeded
@@ -14448,7 +15381,9 @@ components:
           - job_late
           - approval_needed
           - host_lost
-          maxItems: 7
+          - budget_low
+          - budget_spent
+          maxItems: 9
         enabled:
           type: boolean
         id:
@@ -14495,6 +15430,8 @@ components:
             - job_late
             - approval_needed
             - host_lost
+            - budget_low
+            - budget_spent
             type: string
           default:
           - job_succeeded
@@ -14504,7 +15441,9 @@ components:
           - job_late
           - approval_needed
           - host_lost
-          maxItems: 7
+          - budget_low
+          - budget_spent
+          maxItems: 9
         enabled:
           type: boolean
       required:

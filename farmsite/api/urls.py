@@ -19,6 +19,7 @@ from layers.api.jobs import JobViewSet
 from layers.api.layers import LayerViewSet
 from layers.api.notes import NoteViewSet
 from layers.api.notifications import DeliveryViewSet, WebhookViewSet
+from layers.api.presets import PresetViewSet
 from layers.api.templates import JobTemplateViewSet
 from reservations.api.allotments import AllotmentViewSet
 from reservations.api.views import ReservationViewSet
@@ -39,6 +40,7 @@ from sessions.burst.api import BurstAgentViewSet, HostShapeViewSet
 router = SimpleRouter()
 router.register("jobs", JobViewSet)
 router.register("job-templates", JobTemplateViewSet)
+router.register("presets", PresetViewSet)
 router.register("layers", LayerViewSet)
 router.register("frames", FrameViewSet)
 router.register("commands", CommandViewSet)

@@ -14,6 +14,7 @@ from farmsite.cli.terminal import note
 VERBS = {
     ".submit": "submit add-layer",
     ".templates": "template",
+    ".presets": "preset",
     ".again": "export resubmit",
     ".run": "run",
     ".waiting": "wait",

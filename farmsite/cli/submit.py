@@ -80,6 +80,7 @@ def submit(
         list[str] | None, _template(help="NAME=a,b,c: a job for each combination; repeatable.")
     ] = None,
     each_row: Annotated[str | None, _template(help="A CSV file: a job for each row.")] = None,
+    preset: Annotated[str | None, _job(help="For each layer that names none.")] = None,
     batch: Annotated[str | None, _job(help="A label for jobs that belong together.")] = None,
     name: Annotated[str | None, _job("--name", "-n", help="The job's name.")] = None,
     pool: Annotated[str | None, _job(help="The pool to book in.")] = None,
@@ -162,6 +163,8 @@ def submit(
     if inputs:
         listed = document.get("inputs") or []
         document["inputs"] = [*(listed if isinstance(listed, list) else [listed]), *inputs]
+    if preset:
+        document["layers"] = _with_preset(document.get("layers"), preset)
     if environment:
         document["environments"] = [_read_file(path) for path in environment]
     every = wedge_values(document, given, each or [], each_row)
@@ -280,6 +283,15 @@ def _job_of_command(command: str | list[str], layer: Resource) -> Resource:
     name = Path(program[0]).name.strip()[:100] or "command"
     layers = [{"name": "main", "command": command, **layer}]
     return {"name": name, "workdir": str(Path.cwd()), "layers": layers}
+
+
+def _with_preset(layers: Any, preset: str) -> list[Any]:
+    if not layers:
+        raise CliError("--preset is for a job file's layers, and this job has none.")
+    return [
+        layer | {"preset": layer.get("preset") or preset} if isinstance(layer, dict) else layer
+        for layer in (layers if isinstance(layers, list) else [layers])
+    ]
 
 
 def _read_file(name: str) -> Resource:

@@ -80,7 +80,7 @@ def field_text(name: str, value: Any) -> str:
         return " ".join(f"{key}={field_text('', each)}" for key, each in value.items())
     if name in _TIME_FIELDS or name.endswith("_at"):
         return local_time(value)
-    if name.endswith("memory"):
+    if name.endswith(("memory", "memory_increase")):
         return format_size(value)
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 

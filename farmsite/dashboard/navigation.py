@@ -19,6 +19,7 @@ LINKS = [
     NavigationLink("Submit", "dashboard:submit"),
     NavigationLink("Handover", "dashboard:handover"),
     NavigationLink("Plugins", "dashboard:plugins"),
+    NavigationLink("Presets", "dashboard:presets"),
     NavigationLink("Tokens", "dashboard:tokens"),
     NavigationLink("API", "api:docs"),
     NavigationLink("Admin", "admin:index", admins_only=True),

@@ -4,10 +4,12 @@ from django.db import transaction
 from rest_framework.exceptions import NotFound, ValidationError
 
 from farmsite.opencue.calls import Caller
+from farmsite.opencue.layer_services import service_applier
 from farmsite.opencue.lookups import find_job, layer_named, reserve_job_name, unfinished_named
 from farmsite.opencue.spec import CueSpec, Depend, read_spec
 from layers.actions.dependencies import add_dependency
 from layers.actions.partitions import add_partition
+from layers.actions.presets import reading_context
 from layers.actions.submission import submit_job
 from layers.api.partitions import PartitionRequestSerializer
 from layers.jobfile.serializers import DependsSerializer, JobFileSerializer
@@ -25,6 +27,9 @@ def launch(text: str, caller: Caller) -> list[Job]:
     pool = spec.show if Pool.objects.filter(name=spec.show).exists() else DEFAULT_POOL
     wanted = spec.jobs()
     layers = {(job["name"], layer["name"]): layer for job, _ in wanted for layer in job["layers"]}
+    give_service, context = service_applier(spec.show), reading_context(caller.shell)
+    for layer in (layer for job, _ in wanted for layer in job["layers"]):
+        give_service(layer)
     later = []
     for depend in spec.depends():
         # A layer that waits within its own job says so in the job file, which is far quicker.
@@ -36,7 +41,7 @@ def launch(text: str, caller: Caller) -> list[Job]:
             later.append(depend)
     jobs = []
     for document, partition in wanted:
-        data = validated(JobFileSerializer, document | {"pool": pool})
+        data = validated(JobFileSerializer, document | {"pool": pool}, context=context)
         reserve_job_name(data["name"])
         job = submit_job(data, actor=caller)
         assert job is not None

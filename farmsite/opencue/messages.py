@@ -94,7 +94,7 @@ def _layer(layer: Layer, orders: dict[int, int], counts: Counts) -> Fields:
         "range": layer.range,
         "chunk_size": layer.chunk,
         "type": LAYER_TYPES.get(layer.env.get("CUE_LAYER_TYPE"), job_pb2.RENDER),
-        "services": layer.env.get("CUE_SERVICES", "default").split(","),
+        "services": _services(layer),
         "tags": shown_tags(layer),
         "limits": sorted(limit.name for limit in demand.limits.all()),
         "min_cores": 0 if demand.whole_host else demand.min_millicores / 1000,
@@ -111,6 +111,12 @@ def _layer(layer: Layer, orders: dict[int, int], counts: Counts) -> Fields:
         "start_after": epoch(demand.start_after),
         "layer_stats": _stats([layer], counts),
     }
+
+
+def _services(layer: Layer) -> list[str]:
+    """Those that its spec listed, and the preset that it started from."""
+    listed = [*layer.env.get("CUE_SERVICES", "").split(","), layer.preset]
+    return list(dict.fromkeys(filter(None, listed))) or ["default"]
 
 
 def chunks_in(layers: Sequence[Layer], counts: Counts) -> dict[str, int]:

@@ -10,11 +10,9 @@ from defusedxml.ElementTree import fromstring
 from rest_framework.exceptions import ValidationError
 
 from farmsite.opencue.calls import Fields, Unserved
-from farmsite.opencue.default_services import first_known
 from farmsite.opencue.lookups import cue_name, split_frame_name
 from farmsite.opencue.messages import CLAIMED_USER
 from farmsite.opencue.tags import any_one_of, tag_entries
-from farmsite.opencue.units import size_from_kb
 from layers.jobfile import CUE_MARK
 from layers.jobfile.tokens import quote
 from layers.launch.cue import SPARE_CORES
@@ -134,13 +132,12 @@ def read_spec(text: str) -> CueSpec:
 
 
 def _layer(element: Element, systems: str) -> Fields:
+    """Its `services` and `systems` are for `layer_services.py`, which takes them out."""
     services = _texts(element, "services/service")
-    service = first_known(services)
     layer: dict[str, Any] = {
         "name": _name(element.get("name", ""), "layer"),
-        "min_cores": service.min_cores / 100,
-        "min_memory": size_from_kb(service.min_memory),
-        "threadable": service.threadable,
+        "services": services,
+        "systems": tag_entries(systems),
         **_copied(element, LAYER_KEYS),
     }
     env = _env(element)
@@ -159,9 +156,12 @@ def _layer(element: Element, systems: str) -> Fields:
     ]:
         if amount := _text(element, tag):
             layer[key] = amount + bare_unit if amount[-1].isdigit() else amount
+    if tags := _text(element, "tags"):
+        layer["tags"] = tag_entries(tags)
     return layer | {
         "command": quote(_required(element, "cmd")),
-        "tags": [*tag_entries(_text(element, "tags")), *tag_entries(systems)],
+        "chunk": layer.get("chunk", "1"),
+        "worker": False,  # Its command has OpenCue's tokens, whatever its preset is for.
         "shell": "cmd" if any_one_of(systems).lower() == "windows" else "sh",
         "limits": _texts(element, "limits/limit"),
         "outputs": [quote(path) for path in dict.fromkeys(_texts(element, "outputs/output"))],

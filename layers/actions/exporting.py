@@ -53,8 +53,12 @@ def export_job(job: Job, actor: Actor, *, with_driver: bool = True) -> Document:
 
 
 def _settings_of(work: Job | Layer, may_see: bool) -> Document:
-    settings = work.job_file_settings().items()
-    return {key: value for key, value in settings if may_see or not work.SETTINGS[key].secret}
+    """Its preset becomes a label, since the preset may have changed or gone since."""
+    return {
+        "from_preset" if key == "preset" else key: value
+        for key, value in work.job_file_settings().items()
+        if may_see or not work.SETTINGS[key].secret
+    }
 
 
 def _may_use(reservation_id: int, actor: Actor) -> bool:

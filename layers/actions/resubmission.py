@@ -8,6 +8,7 @@ from rest_framework.exceptions import PermissionDenied, ValidationError
 
 from layers.actions.exporting import export_job
 from layers.actions.leftovers import look_at_outputs, narrowed
+from layers.actions.presets import find_preset, reading_context
 from layers.actions.submission import submit_job
 from layers.jobfile.serializers import JobFileSerializer
 from layers.models import Job, JobSource
@@ -48,7 +49,12 @@ def resubmit_job(
     document.pop("paused", None)
     if only and not document.get("layers", True):
         raise Conflict(f"Job {job_id} has no {only} frames.", "nothing_to_resubmit")
-    data = validated(JobFileSerializer, document, context={"shell": actor.shell})
+    kept = source.presets if source else {}
+    context = reading_context(
+        actor.shell,
+        find_preset=lambda name, show: kept[name] if name in kept else find_preset(name, show),
+    )
+    data = validated(JobFileSerializer, document, context=context)
     if data["inputs"] and not data["inputs"].is_uploaded:
         problem = "These name other input files, which the farm lacks. Submit the template instead."
         raise ValidationError({"values": problem}, "not_uploaded")

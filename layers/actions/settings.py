@@ -156,12 +156,12 @@ def describe_changes(work: Job | Layer, settings: Mapping[str, Any]) -> dict[str
     """The audit entry's details: each setting's old and new value. Call before the change."""
     changes = [(work.SETTINGS[key], value) for key, value in settings.items()]
     return {
-        each.key: {"from": _audited(each, each.stored(work)), "to": _audited(each, value)}
+        each.key: {"from": audited(each, each.stored(work)), "to": audited(each, value)}
         for each, value in changes
     }
 
 
-def _audited(setting: Setting, stored: Any) -> Any:
+def audited(setting: Setting, stored: Any) -> Any:
     """Everyone reads the audit trail, so it gets only the names in a secret mapping."""
     if setting.secret:
         return sorted(stored) if isinstance(stored, dict) else "hidden"

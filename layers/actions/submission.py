@@ -65,7 +65,9 @@ def submit_job(
     session.save()
     job.save(force_insert=True)
     if source := data.get("source"):
-        JobSource.objects.create(job=job, template=source.template, values=source.values)
+        JobSource.objects.create(
+            job=job, template=source.template, values=source.values, presets=source.presets
+        )
     driver = [_driver(data["driver"], data["shell"])] if data["driver"] else []
     _add_layers(job, [*data["layers"], *driver], actor)
     if dry_run:

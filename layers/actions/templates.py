@@ -7,6 +7,7 @@ from django.db import transaction
 from rest_framework.exceptions import ValidationError
 from rest_framework.fields import CharField
 
+from layers.actions.presets import reading_context
 from layers.jobfile.document import DocumentError, load_document
 from layers.jobfile.template_forms import mistakes_in
 from layers.models import JobTemplate
@@ -27,7 +28,7 @@ class JobTemplateSettingsSerializer(StrictSerializer):
 
     def validate_text(self, text: str) -> str:
         try:
-            mistakes = mistakes_in(load_document(text.encode()))
+            mistakes = mistakes_in(load_document(text.encode()), reading_context("sh"))
         except DocumentError as error:
             raise ValidationError(str(error)) from None
         if mistakes:

@@ -8,6 +8,7 @@ from layers.admin import (
     layers,
     notes,
     notifications,
+    presets,
     templates,
 )
 
@@ -21,5 +22,6 @@ __all__ = [
     "layers",
     "notes",
     "notifications",
+    "presets",
     "templates",
 ]

@@ -9,6 +9,7 @@ from rest_framework.serializers import Serializer
 
 from layers.actions.commands import queue_command
 from layers.actions.dependencies import add_dependency
+from layers.actions.presets import reading_context
 from layers.actions.submission import append_layer
 from layers.admin.commands import Scope
 from layers.api.commands import DropDependsSerializer, ReorderSerializer, StaggerSerializer
@@ -85,7 +86,8 @@ def _append(job_id: int, *, actor: Actor, reason: str, layer: str) -> None:
         document = load_document(layer.encode())
     except DocumentError as error:
         raise ValidationError({"layer": str(error)}) from None
-    append_layer(job_id, validated(LayerSerializer, document), actor=actor, reason=reason)
+    data = validated(LayerSerializer, document, context=reading_context(actor.shell))
+    append_layer(job_id, data, actor=actor, reason=reason)
 
 
 append_action = bulk_action("append-layer", "Append a layer", _append, form_class=AppendForm)

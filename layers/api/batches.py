@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from layers.actions.batches import WedgeSerializer, read_batch, submit_batch
+from layers.actions.presets import reading_context
 from layers.api.commands import DryRunSerializer
 from layers.api.jobs import JobSerializer, JobViewSet
 from layers.api.repeats import IDEMPOTENCY_KEY
@@ -41,7 +42,7 @@ class BatchViewSet(FarmViewSet):
     def create(self, request: Request) -> Response:
         """Submit a job file many times with other values: all of the jobs, or none."""
         self.actor.require_user()
-        jobs = read_batch(dict(request.data), {"shell": self.actor.shell})
+        jobs = read_batch(dict(request.data), reading_context(self.actor.shell))
         if self.parse_query(DryRunSerializer)["dry_run"]:
             submit_batch(jobs, actor=self.actor, dry_run=True)
             return self.reply({"jobs": jobs}, BatchPreviewSerializer)

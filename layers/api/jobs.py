@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from layers.actions.commands import kill_job
 from layers.actions.deletion import delete_job
 from layers.actions.notes import NewNoteSerializer, add_note
+from layers.actions.presets import reading_context
 from layers.actions.setting_checks import default_shell
 from layers.actions.settings import lift_holds, pause_job, resume_job, update_job
 from layers.actions.submission import append_layer, submit_job
@@ -140,7 +141,7 @@ class JobViewSet(WorkViewSet):
         document = self.parse(
             JobFileSerializer,
             with_kept_template(dict(request.data)),
-            context={"shell": self.actor.shell},
+            context=reading_context(self.actor.shell),
         )
         key = request.headers.get("Idempotency-Key", "")
         job = submit_job(document, actor=self.actor, idempotency_key=key, dry_run=dry_run)
@@ -184,7 +185,9 @@ class JobViewSet(WorkViewSet):
     def append_layer(self, request: Request, pk: str) -> Response:
         """Append a layer, written as in a job file."""
         job = self.find_plain()
-        context = {"job": {"env": job.env}, "shell": default_shell(job, self.actor)}
+        context = reading_context(
+            default_shell(job, self.actor), job={"env": job.env, "show": job.show}
+        )
         document, reason = self.parse_with_reason(LayerSerializer, context=context)
         layer = append_layer(self.object_id, document, actor=self.actor, reason=reason)
         return self.reply(LAYERS.get(pk=layer.pk), LayerDetailSerializer, 201)

@@ -59,6 +59,7 @@ class Setting:
     wranglers_only: bool = False  # Others may only give it its default.
     reaches_process: bool = False  # So only an admin may change it in an admin's job.
     secret: bool = False  # Only those who may change the job see it.
+    in_presets: bool = True  # A layer's setting that a preset may hold.
     # After a wrangler has set it, whether a value is one that the owner may not go back to.
     held_against: Callable[[Any, Any], bool] | None = None
     row: str = field(init=False)  # "" for the job or layer itself.

@@ -21,6 +21,7 @@ from layers.jobfile.host_needs import has_text_command
 from layers.jobfile.inputs import InputsField
 from layers.jobfile.openjd import is_template
 from layers.jobfile.openjd.jobs import job_document
+from layers.jobfile.presets import over_preset
 from layers.jobfile.rules import check_layer_settings, refuse_mistakes
 from layers.jobfile.settings import JobSettings, LayerSettings
 from layers.jobfile.templates.reading import read_job
@@ -93,6 +94,9 @@ class LayerEditSerializer(LayerSettingsSerializer):
 class LayerSerializer(LayerSettingsSerializer):
     settings = LayerSettings.SETTINGS.values()
     depends = ListField(child=DependsSerializer(), default=list, max_length=MAX_LAYERS)
+    from_preset = NameField(
+        required=False, help_text="Labels it as made from this preset, and takes none of its keys."
+    )
 
     def validate_name(self, name: str) -> str:
         if name == DRIVER:
@@ -101,7 +105,11 @@ class LayerSerializer(LayerSettingsSerializer):
 
     def run_validation(self, data: Any = empty) -> Any:
         try:
-            return super().run_validation(data)
+            whole = self._over_preset(data)
+            return super().run_validation(whole) | {
+                "own_keys": data.keys() & LayerSettings.SETTINGS.keys(),
+                "learns_memory": "min_memory" not in whole,
+            }
         except ValidationError as error:
             name = data.get("name") if isinstance(data, Mapping) else None
             has_name = isinstance(name, str) and 0 < len(name) <= MAX_NAME_LENGTH
@@ -109,7 +117,22 @@ class LayerSerializer(LayerSettingsSerializer):
                 raise
             raise ValidationError(prefixed(error.detail, f"Layer {name!r}: ")) from None
 
+    def _over_preset(self, data: Any) -> Any:
+        if not (isinstance(data, Mapping) and data.get("preset")):
+            return data
+        job = self.context.get("job", {})
+        try:
+            name = self.fields["preset"].run_validation(data["preset"])
+            preset = self.context["find_preset"](name, job.get("show", ""))
+        except ValidationError as error:
+            raise ValidationError({"preset": error.detail}) from None
+        job.get("presets", {})[name] = preset
+        shell = job.get("shell") or self.context.get("shell", "sh")
+        return over_preset(data, preset, {"env": job.get("env", {}), "shell": shell})
+
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        label = attrs.pop("from_preset", "")
+        attrs["preset"] = attrs["preset"] or label
         check_layer_settings(attrs)
         job = self.context.get("job", {})
         if has_text_command(attrs) and not attrs["shell"]:
@@ -162,12 +185,12 @@ class JobFileSerializer(JobSettingsSerializer):
             if written > ranges.MAX_WRITTEN_FRAMES:
                 raise ValidationError({"layers": [ranges.TOO_MANY_FRAMES]})
         # Its layers' checks need these. A bad value is reported with the job's other keys.
-        job: dict[str, Any] = {}
+        job: dict[str, Any] = {"presets": {}}
         self._context = {**self.context, "job": job}
-        for key in ("env", "verbatim", "shell") if isinstance(data, Mapping) else ():
+        for key in ("env", "verbatim", "shell", "show") if isinstance(data, Mapping) else ():
             with suppress(ValidationError, SkipField):
                 job[key] = self.fields[key].run_validation(data.get(key, empty))
-        return super().to_internal_value(data)
+        return super().to_internal_value(data) | {"presets": job["presets"]}
 
     def validate_layers(self, layers: list[dict[str, Any]]) -> list[dict[str, Any]]:
         for name, uses in Counter(layer["name"] for layer in layers).most_common(1):

@@ -170,7 +170,20 @@ class OutputCheck(models.TextChoices):
 
 
 class LayerSettings(HasSettings):
-    name = setting(models.CharField(max_length=255), NameField(), "Unique in the job", fixed=True)
+    name = setting(
+        models.CharField(max_length=255),
+        NameField(),
+        "Unique in the job",
+        fixed=True,
+        in_presets=False,
+    )
+    preset = setting(
+        models.CharField(max_length=255, blank=True, default="", db_default=""),
+        NameField(default="", allow_blank=True),
+        "The [preset](presets.md) that gives it the keys that it leaves out",
+        fixed=True,
+        in_presets=False,
+    )
     command = setting(
         models.JSONField(),
         CommandField(),
@@ -191,6 +204,7 @@ class LayerSettings(HasSettings):
         key="frames",
         recuts=True,
         reaches_process=True,
+        in_presets=False,
         held_against=wider,
     )
     chunk = setting(
@@ -216,6 +230,7 @@ class LayerSettings(HasSettings):
         BooleanField(default=False),
         "The command starts once in each [slot](slots.md), and is given chunk after chunk",
         fixed=True,
+        reaches_process=True,
     )
     restart_after = setting(
         models.PositiveIntegerField(null=True, blank=True),
@@ -266,6 +281,12 @@ class LayerSettings(HasSettings):
         models.BooleanField(default=False),
         BooleanField(default=False),
         "Let measured use lower `min_memory`",
+    )
+    min_memory_increase = setting(
+        models.PositiveBigIntegerField(default=0, db_default=0),
+        SizeField(default=0),
+        "The least that `min_memory` grows by when a frame is killed for lack of memory",
+        label="Memory step",
     )
     min_gpus = setting(
         DEMAND,
@@ -321,6 +342,7 @@ class LayerSettings(HasSettings):
         DEMAND,
         MomentField(default=None, allow_null=True),
         "A time before which no frame starts",
+        in_presets=False,
         held_against=sooner,
     )
     outputs = setting(
@@ -353,6 +375,7 @@ class LayerSettings(HasSettings):
         "The step of an [Open Job Description](../pipeline/openjd.md) template that it runs. The "
         "farm writes this",
         fixed=True,
+        in_presets=False,
         reaches_process=True,
         secret=True,
     )

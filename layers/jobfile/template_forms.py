@@ -36,13 +36,13 @@ def _field(param: Param) -> dict[str, Any]:
     }
 
 
-def mistakes_in(document: Mapping[str, Any]) -> list[str]:
+def mistakes_in(document: Mapping[str, Any], context: Mapping[str, Any]) -> list[str]:
     """What no values could put right. It is tried with samples, whose own errors are dropped."""
     try:
         fields = form_fields(document)
         if not is_openjd(document):
             samples = {each["name"]: _sample(each) for each in fields if each["required"]}
-            validated(JobFileSerializer, {"values": samples, **document})
+            validated(JobFileSerializer, {"values": samples, **document}, context=context)
     except ValidationError as error:
         return [
             f"{'.'.join(map(str, path))}: {message}" if path else message

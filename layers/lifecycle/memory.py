@@ -23,9 +23,9 @@ class MemoryOffer(NamedTuple):
     fitting: int  # Those of them that have `size`.
 
 
-def raised_memory(too_little: int, largest_host: int) -> int:
+def raised_memory(too_little: int, largest_host: int, least_step: int = 0) -> int:
     """`too_little` is the larger of the killed attempt's booking and its peak."""
-    return min(max(int(too_little * GROWTH), HEADROOM), largest_host)
+    return min(max(int(too_little * GROWTH), too_little + least_step, HEADROOM), largest_host)
 
 
 def memory_offers(layers: Collection[Layer]) -> dict[int, MemoryOffer]:
@@ -40,6 +40,7 @@ def memory_offers(layers: Collection[Layer]) -> dict[int, MemoryOffer]:
         hosts = memory_on_offer(snapshot.demands[layer.pk], snapshot, rooms)
         size = layer.demand.min_memory
         if layer.pk in too_little:
-            size = max(size, raised_memory(too_little[layer.pk], max(hosts, default=0)))
+            largest, step = max(hosts, default=0), layer.min_memory_increase
+            size = max(size, raised_memory(too_little[layer.pk], largest, step))
         offers[layer.pk] = MemoryOffer(size, len(hosts), sum(memory >= size for memory in hosts))
     return offers

@@ -23,6 +23,7 @@ class FrameAtEnd(NamedTuple):
     auto_eat: bool
     layer_peak_memory: int
     memory_optimizer: bool
+    min_memory_increase: int
     is_driver: bool
     is_confined: bool  # To a reservation, which a larger booking might never fit.
     layer_suspects_hosts: bool
@@ -95,7 +96,7 @@ def judge(
         return before._replace(state="waiting")
     may_grow = before.memory_retries_used < MEMORY_RETRIES and not before.is_confined
     if attempt.cause == Cause.OUT_OF_MEMORY and may_grow:
-        raised = raised_memory(max(attempt.memory, peak), largest_host)
+        raised = raised_memory(max(attempt.memory, peak), largest_host, before.min_memory_increase)
         if raised > attempt.memory:
             update.raised = max(update.raised or 0, raised)
             used = before.memory_retries_used + 1

@@ -6,6 +6,7 @@ from layers.models.jobs import Frame, FrameState, Job, Layer
 from layers.models.lateness import Lateness
 from layers.models.notes import Note
 from layers.models.notifications import Delivery, Webhook
+from layers.models.presets import Preset
 from layers.models.revisions import Revision
 from layers.models.suspicions import Suspicion
 from layers.models.templates import JobSource, JobTemplate
@@ -27,6 +28,7 @@ __all__ = [
     "Manifest",
     "Note",
     "OutputFile",
+    "Preset",
     "Recheck",
     "Revision",
     "StoredFile",

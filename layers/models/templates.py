@@ -46,6 +46,7 @@ class JobSource(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="source")
     template = models.TextField(help_text="As JSON, with the job keys that it was submitted with.")
     values = models.JSONField()
+    presets = models.JSONField(default=dict, db_default={}, help_text="As they were then.")
 
     def __str__(self) -> str:
         return f"source of job {self.job_id}"

@@ -51,7 +51,8 @@ WHERE id = ANY(%(frames)s::bigint[])
 
 -- name: at_end
 SELECT f.id, f.state, f.size, f.retries_used, f.memory_retries_used, job.max_retries, job.auto_eat,
-       layer.peak_memory, layer.memory_optimizer, layer.name = %(driver)s,
+       layer.peak_memory, layer.memory_optimizer, layer.min_memory_increase,
+       layer.name = %(driver)s,
        demand.driver OR session.inside_id IS NOT NULL, demand.shunned_hosts <> '{}',
        (SELECT true FROM layers_dependency WHERE on_job_id = job.id LIMIT 1) IS NOT NULL
 FROM layers_frame f

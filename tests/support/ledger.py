@@ -5,6 +5,7 @@ import uuid
 from django.db.models.functions import Now
 
 from layers.actions.commands import queue_command
+from layers.actions.presets import reading_context
 from layers.actions.recutting.changing import recut_layer
 from layers.actions.settings import update_layer
 from layers.actions.submission import append_layer, submit_job
@@ -49,14 +50,14 @@ def submit(*layers, by=None, **settings):
     """Each layer is a dict of job-file keys; `name` and `command` have defaults."""
     Pool.objects.get_or_create(name="default")
     document = {"name": "job", "layers": [layer_document(**one) for one in layers or [{}]]}
-    data = validated(JobFileSerializer, document | settings)
+    data = validated(JobFileSerializer, document | settings, context=reading_context("sh"))
     job = submit_job(data, actor=by or actor())
     job.refresh_from_db()
     return job
 
 
 def append(job, **settings):
-    data = validated(LayerSerializer, layer_document(**settings))
+    data = validated(LayerSerializer, layer_document(**settings), context=reading_context("sh"))
     return append_layer(job.pk, data, actor=actor())
 
 

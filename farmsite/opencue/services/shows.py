@@ -8,7 +8,6 @@ from opencue_proto import host_pb2
 from rest_framework.exceptions import NotFound
 
 from farmsite.opencue.calls import Caller, Fields, service
-from farmsite.opencue.default_services import SERVICES
 from farmsite.opencue.lookups import UNFINISHED, by_id
 from farmsite.opencue.messages import FACILITY, chunks_in, job_messages
 from farmsite.opencue.services.hosts import ALLOCATION, HOSTS, lock_state, search_hosts
@@ -26,7 +25,6 @@ from sessions.models import Host, Pool
 serves = service("show.ShowInterface")
 on_subscriptions = service("subscription.SubscriptionInterface")
 on_allocations = service("facility.AllocationInterface")
-on_services = service("service.ServiceInterface")
 
 SHOW_ID = "show:"  # A show is only a name, so its id holds that.
 OPEN_JOBS = Job.objects.filter(state__in=UNFINISHED).order_by("pk")
@@ -49,7 +47,7 @@ def _known_show(name: str) -> str:
     raise NotFound(f"There is no show {name!r}: no pool or job has that name.")
 
 
-def _show_in(request: Any) -> str:
+def show_in(request: Any) -> str:
     return _known_show(request.show.id.removeprefix(SHOW_ID))
 
 
@@ -85,21 +83,15 @@ def find_show(request: Any, caller: Caller) -> Fields:
 
 @serves("GetJobs")
 def get_jobs(request: Any, caller: Caller) -> Fields:
-    return {"jobs": {"jobs": job_messages(OPEN_JOBS.filter(in_shows([_show_in(request)])))}}
+    return {"jobs": {"jobs": job_messages(OPEN_JOBS.filter(in_shows([show_in(request)])))}}
 
 
 @serves("GetJobWhiteboard")
 def get_whiteboard(request: Any, caller: Caller) -> Fields:
-    name = _show_in(request)
+    name = show_in(request)
     jobs = job_messages(OPEN_JOBS.filter(in_shows([name])))
     group = {"id": SHOW_ID + name, "name": name, "jobs": [job["id"] for job in jobs]}
     return {"whiteboard": {**group, "inline_jobs": jobs}}
-
-
-@serves("GetServiceOverrides")
-def get_service_overrides(request: Any, caller: Caller) -> Fields:
-    _show_in(request)
-    return {"service_overrides": {"service_overrides": []}}
 
 
 def _subscriptions(pools: QuerySet[Pool]) -> list[Fields]:
@@ -123,7 +115,7 @@ def _subscriptions(pools: QuerySet[Pool]) -> list[Fields]:
 
 @serves("GetSubscriptions")
 def get_subscriptions(request: Any, caller: Caller) -> Fields:
-    pools = Pool.objects.filter(name=_show_in(request))
+    pools = Pool.objects.filter(name=show_in(request))
     return {"subscriptions": {"subscriptions": _subscriptions(pools)}}
 
 
@@ -215,19 +207,3 @@ def get_hosts_of_allocation(request: Any, caller: Caller) -> Fields:
 def get_subscriptions_of_allocation(request: Any, caller: Caller) -> Fields:
     _allocation(request.allocation.id)
     return {"subscriptions": {"subscriptions": _subscriptions(Pool.objects.all())}}
-
-
-def _service(name: str) -> Fields:
-    return {"id": name, "name": name, "tags": [GENERAL], **SERVICES[name]._asdict()}
-
-
-@on_services("GetDefaultServices")
-def get_services(request: Any, caller: Caller) -> Fields:
-    return {"services": {"services": [_service(name) for name in SERVICES]}}
-
-
-@on_services("GetService")
-def get_service(request: Any, caller: Caller) -> Fields:
-    if request.name not in SERVICES:
-        raise NotFound(f"There is no service {request.name!r}.")
-    return {"service": _service(request.name)}

@@ -20,21 +20,25 @@ class Source(NamedTuple):
 
     template: str  # JSON, in which the keys keep their order.
     values: dict[str, Any]
+    presets: dict[str, Any]  # By name, the settings that its layers' presets had.
 
 
 def read_job(document: Any, shell: str, read: Callable[[Any], Data]) -> Data:
     """`read` validates a job file with no `params`. A template's result also has its `source`."""
     if is_openjd(document):
         job = read(document)
-        return job | {"source": _source(document, document.get("values") or {}, job["shell"])}
+        return _with_source(job, document, document.get("values") or {}, job["shell"])
     if isinstance(document, Mapping) and ("params" in document or "values" in document):
         return _read_template(document, shell, read)
     return read(document)
 
 
-def _source(document: Mapping[str, Any], values: Mapping[str, Any], shell: str) -> Source:
+def _with_source(
+    job: Data, document: Mapping[str, Any], values: Mapping[str, Any], shell: str
+) -> Data:
     template = {key: value for key, value in document.items() if key != "values"}
-    return Source(json.dumps(template | {"shell": shell}, default=str), dict(values))
+    text = json.dumps(template | {"shell": shell}, default=str)
+    return job | {"source": Source(text, dict(values), job["presets"])}
 
 
 def _read_template(document: Mapping[str, Any], shell: str, read: Callable[[Any], Data]) -> Data:
@@ -50,7 +54,7 @@ def _read_template(document: Mapping[str, Any], shell: str, read: Callable[[Any]
             job = read(_verbatim(filled))
     except ValidationError as error:
         raise ValidationError(_naming_params(error.detail, template.body)) from None
-    return job | {"source": _source(document, template.values, document.get("shell") or shell)}
+    return _with_source(job, document, template.values, document.get("shell") or shell)
 
 
 def _verbatim(job: Data) -> Data:

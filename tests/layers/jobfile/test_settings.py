@@ -10,7 +10,7 @@ from django.utils.html import strip_tags
 
 from farmsite.cli.changes import read_changes
 from layers.jobfile.document import load_document
-from layers.models import Job, Layer
+from layers.models import Job, Layer, Preset
 from sessions.models import Limit, Pool
 from tests.layers.admin.test_admin import submit as admin_form
 from tests.support import ledger
@@ -19,6 +19,7 @@ from tests.support import ledger
 BY_KEY = {
     "pool": "fx",
     "limits": ["nuke"],
+    "preset": "empty",
     "frames": "1, 100-2, 200",
     "command": ["go", "a b"],
     "worker": True,
@@ -64,6 +65,7 @@ def full(db):
     """A job whose file gave every setting."""
     Pool.objects.create(name="fx")
     Limit.objects.create(name="nuke", maximum=1)
+    Preset.objects.create(name="empty")
     return ledger.submit(samples(Layer), **samples(Job))
 
 

@@ -76,6 +76,7 @@ class World:
                 admin, "path-mappings/", name=MARKUP, linux="/a", macos="/b"
             ),
             "job-template": self._made(admin, "job-templates/", name=MARKUP, text=TEMPLATE),
+            "preset": self._made(admin, "presets/", name=MARKUP, show=MARKUP, tags=["a"]),
             "batch": "wedge",
             "allotment": self._made(admin, "allotments/", user="colleague", memory="1G"),
         }

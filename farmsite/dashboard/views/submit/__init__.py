@@ -22,7 +22,7 @@ from layers.api.submission import PREVIEWED_COMMANDS
 from layers.jobfile.notations import command_text
 from layers.jobfile.ranges import format_range
 from layers.jobfile.tokens import expand_command, expand_outputs
-from layers.models import Job, JobTemplate
+from layers.models import Job, JobTemplate, Preset
 from layers.why.warnings import submission_warnings
 from sessions.access.actors import Actor
 from sessions.access.once import once
@@ -46,6 +46,7 @@ class SubmitPage(Page):
             "form": template and form_of(template),
             "pools": Pool.objects.order_by("name").values_list("name", flat=True),
             "limits": Limit.objects.order_by("name").values_list("name", flat=True),
+            "presets": Preset.objects.order_by("name").values_list("name", flat=True).distinct(),
             "has_windows": present_hosts().filter(platform="windows").exists(),
             "nonce": uuid4().hex,
             "most_layers": MOST_LAYERS,

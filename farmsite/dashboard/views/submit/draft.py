@@ -7,6 +7,7 @@ from django.http import QueryDict
 from rest_framework.exceptions import APIException, ValidationError
 
 from layers.actions.batches import WEDGE_KEYS, read_batch
+from layers.actions.presets import reading_context
 from layers.actions.templates import with_kept_template
 from layers.jobfile.document import DocumentError, load_document
 from layers.jobfile.rules import LayerError
@@ -17,7 +18,7 @@ from sessions.common.values.fields import validated
 MOST_LAYERS = 50
 JOB_KEYS = ("name", "pool", "priority", "deadline", "show", "shot", "workdir", "paused", "verbatim")
 LAYER_KEYS = (
-    *("name", "command", "frames", "chunk"),
+    *("name", "preset", "command", "frames", "chunk"),
     *("min_cores", "min_memory", "tags", "max_per_host"),
 )
 
@@ -48,7 +49,7 @@ class FileDraft:
     def validated(self, document: dict[str, Any]) -> list[dict[str, Any]]:
         """Its one job, or a wedge's."""
         shell = "cmd" if self.posted.get("shell") == "cmd" else "sh"
-        context = {"errors_name_layers": self.errors_name_layers, "shell": shell}
+        context = reading_context(shell, errors_name_layers=self.errors_name_layers)
         if self.is_wedge(document):
             return read_batch(document, context)
         return [validated(JobFileSerializer, with_kept_template(document), context=context)]
@@ -93,7 +94,8 @@ class FormDraft(FileDraft):
     def _layer(self, key: str) -> dict[str, Any]:
         layer = self._filled(LAYER_KEYS, f"{key}-")
         layer["limits"] = self._entries(f"{key}-limits", ",")
-        layer["outputs"] = self._entries(f"{key}-outputs", "\n")
+        if outputs := self._entries(f"{key}-outputs", "\n"):
+            layer["outputs"] = outputs
         if target := self._text(f"{key}-depends"):
             kind = self._text(f"{key}-type") or "whole"
             layer["depends"] = [{"layer": self._text(f"{target}-name"), "type": kind}]
