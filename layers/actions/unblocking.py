@@ -37,6 +37,8 @@ def unblock_frames(
         )
     if any(new.frame_id and new.when != Dependency.When.DONE for new in narrower):
         raise Conflict("A layer waits for an end or a failure as a whole. Choose all its frames.")
+    if job.inputs_id:
+        _note_waived(dropped, set(chosen.values()))
     frame_changes = FrameChanges()
     Edge.objects.filter(among("frame_id", chosen)).delete()
     frame_changes.frames_to_judge += chosen
@@ -44,6 +46,25 @@ def unblock_frames(
     link(narrower, frame_changes)
     frame_changes.settle()
     actor.record("mark-waiting", job, job_id=job_id, reason=reason, details={"ids": sorted(chosen)})
+
+
+def _note_waived(dropped: Collection[Dependency], layer_ids: set[int]) -> None:
+    """By frame numbers, which outlast a new range or chunk."""
+    named = {pk for old in dropped for pk in (old.frame_id, old.on_frame_id) if pk}
+    numbers = dict(Frame.objects.filter(among("pk", named)).values_list("pk", "number"))
+    for layer in Layer.objects.filter(pk__in=layer_ids).only("waived_depends"):
+        layer.waived_depends += [
+            {
+                "for_frame": numbers.get(old.frame_id or 0),
+                "job": old.on_job_id,
+                "layer": old.on_layer_id,
+                "frame": numbers.get(old.on_frame_id or 0),
+            }
+            for old in dropped
+            # Its layer's own was noted when it was narrowed.
+            if old.layer_id in (None, layer.pk) and not old.narrowed
+        ]
+        layer.save(update_fields=["waived_depends"])
 
 
 def _narrowed(wide: Dependency, job: Job, chosen: dict[int, int]) -> Iterator[Dependency]:

@@ -171,6 +171,8 @@ class Layer(LayerSettings, FrameCounts):
         help_text="There was no such failure, so its job does not count its unstarted frames.",
     )
     recut_at = models.DateTimeField(null=True, editable=False)  # Its last new range or chunk.
+    # In a travelling job: the dependencies that unblocking removed, which still supply files.
+    waived_depends = models.JSONField(default=list, db_default=[], editable=False)
 
     class Meta:
         ordering = ["pk"]

@@ -68,6 +68,8 @@ WITH named (layer_id, frame_id) AS (
     JOIN layers_layer layer ON layer.job_id = d.on_job_id AND layer.id = coalesce(d.on_layer_id, layer.id)
     WHERE d.job_id = %(job)s AND d.type IN ('whole', 'any_frame')
       AND coalesce(d.layer_id, %(layer)s) = %(layer)s AND coalesce(d.frame_id, %(frame)s) = %(frame)s
+    UNION
+    SELECT * FROM unnest(%(waived_layers)s::bigint[], %(waived_frames)s::bigint[])
 ), awaited AS (
     SELECT * FROM named
     UNION  -- A chunk that was cut from a finished one has that one's files.

@@ -8,12 +8,20 @@ SELECT f.id, f.frames, f.attempts, layer.name, layer.range,
        demand.timeout, demand.timeout_llu, job.fence, session.name, job.show, job.shot,
        owner.username, owner.id, session.confined, layer.progress_pattern,
        demand.threadable, demand.whole_host, demand.min_gpu_memory, demand.shell,
-       layer.worker, layer.restart_after, layer.setup::text, layer.teardown::text,
+       layer.worker,
+       -- With no frame left to book, the last in a slot's queue answers for the teardown.
+       CASE WHEN layer.teardown IS NULL OR layer.waiting + layer.depend > 0 THEN layer.restart_after
+            WHEN EXISTS (SELECT FROM farm_sessions_grant own
+                         JOIN farm_sessions_grant behind ON behind.slot_id = own.slot_id
+                         WHERE own.id = f.grant_id AND behind.ended_at IS NULL AND behind.id + 0 > own.id)
+            THEN layer.restart_after ELSE 1 END,
+       layer.setup::text, layer.teardown::text,
        CASE WHEN job.inputs_id IS NOT NULL
            THEN (SELECT digest FROM layers_manifest WHERE id = job.inputs_id) END,
        job.inputs_id IS NOT NULL AND coalesce((
            SELECT true FROM layers_dependency
-           WHERE job_id = job.id AND (layer_id = layer.id OR layer_id IS NULL) LIMIT 1), false),
+           WHERE job_id = job.id AND (layer_id = layer.id OR layer_id IS NULL) LIMIT 1),
+           layer.waived_depends <> '[]'),
        layer.openjd
 FROM layers_frame f
 JOIN layers_layer layer ON layer.id = f.layer_id

@@ -12,6 +12,7 @@ from layers.models import Manifest, OutputFile
 from layers.queries import files_sql
 from layers.store.inputs import sizes_in
 from layers.store.reading import Place, find_places
+from layers.store.unblocked import waived_targets
 from layers.store.uploads import Progress, Upload, progress_of
 from sessions.common.errors import Conflict
 from sessions.manifests import Entry
@@ -52,11 +53,14 @@ def upstream_entries(attempt: Attempt) -> list[Entry]:
 
 
 def _upstream(attempt: Attempt, hashes: Collection[str] = ()) -> list[_Upstream]:
+    waived = list(waived_targets(attempt.frame_id))
     return files_sql.upstream_outputs.rows(
         _Upstream,
         job=attempt.job_id,
         layer=attempt.layer_id,
         frame=attempt.frame_id,
+        waived_layers=[layer_id for layer_id, _ in waived],
+        waived_frames=[frame_id for _, frame_id in waived],
         hashes=",".join(hashes),
     )
 

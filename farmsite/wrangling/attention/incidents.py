@@ -24,7 +24,7 @@ EVENT_KINDS = {
     "overlap": (Severity.WARNING, "frame", "may have run twice at once"),
     "paused_by_farm": (Severity.WARNING, "job", "could not be booked, and got paused"),
     "report_set_aside": (Severity.WARNING, "report", "could not be applied"),
-    "teardown_failed": (Severity.NOTICE, "slot", "failed to tear down"),
+    "teardown_failed": (Severity.WARNING, "slot", "failed to tear down"),
     "vanished": (Severity.NOTICE, "attempt", "vanished without a result"),
 }
 SERVICES: dict[str, str] = {

@@ -5,6 +5,7 @@ from rest_framework.exceptions import PermissionDenied
 
 from layers.actions.deletion import delete_job
 from layers.actions.dependencies import add_dependency
+from layers.launch.frames import frame_launches
 from layers.models import Frame, Job, Layer
 from sessions.access.tokens import issue_token
 from sessions.check import differences
@@ -152,6 +153,28 @@ def test_a_frame_gets_the_outputs_of_just_what_it_waits_for(artist, host, depend
     [grant] = [each for each in live_grants(Layer.objects.last()) if number_of(each) == 2]
     assert upstream_of(grant) == given
     download(agent_of(host), f"transfers/{grant.uuid}/blobs/{sha(b'sim 4')}/", 404)
+
+
+@pytest.mark.parametrize(
+    ("depends", "given"),
+    [
+        ([{"type": "frame_by_frame"}], ["sim 3"]),
+        ([{"type": "previous_frame"}, {"frame": 4}], ["sim 2"]),
+        ([{"type": "whole"}], ["sim 1", "sim 2", "sim 3"]),
+        ([{"frame": 4, "for_frame": 3}, {"frame": 1}], ["sim 1"]),
+    ],
+)
+def test_an_unblocked_frame_gets_those_of_its_upstreams_files_that_exist(artist, depends, given):
+    comp = {"name": "comp", "frames": "3-4", "chunk": 2, "command": ["go", "{frames}"]}
+    comp["depends"] = [{"layer": "sim", **each} for each in depends]
+    job = start(artist, {"name": "sim", "frames": "1-4"}, comp)
+    render(live_grants()[:3])
+    frame = Frame.objects.get(layer__name="comp")
+    artist.call("post", f"jobs/{job.pk}/unblock-frames/", {"ids": [frame.pk]}, expect=200)
+    cycle()
+    [grant] = live_grants(frame.layer)
+    assert frame_launches([grant])[0]["files"]["upstream"]
+    assert upstream_of(grant) == given
 
 
 def test_outputs_reach_a_colleagues_job_that_waits_for_them(artist, colleague):
