@@ -27,7 +27,8 @@ class PageQuerySerializer(serializers.Serializer):
 class KeysetPagination(BasePagination):
     """Pages a queryset by its own ordering, which must be of integers and end in a unique one.
 
-    DRF's cursor holds one column, and dispatch order takes several.
+    DRF's cursor holds one column, and dispatch order takes several. A list in order of name is
+    short, and is paged by position.
     """
 
     next_url: str | None = None
@@ -35,7 +36,7 @@ class KeysetPagination(BasePagination):
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
         query = validated(PageQuerySerializer, request.query_params)
         size, cursor = query["page_size"], query["cursor"]
-        if isinstance(queryset, QuerySet):
+        if isinstance(queryset, QuerySet) and queryset.query.order_by != ("name",):
             rows, last_key = self._page_of_queryset(queryset, cursor, size, view)
         else:
             rows, last_key = _page_of_sequence(queryset, cursor, size)

@@ -199,3 +199,11 @@ def test_widths_escapes_and_files_with_no_params():
     assert validated(JobFileSerializer, plain)["name"] == "{param.v}"
     refused = errors_of(lambda: validated(JobFileSerializer, plain | {"values": {"v": 1}}))
     assert list(refused) == ["values.v"]
+
+
+def test_the_farms_templates_are_listed_over_several_pages(admin):
+    text = "{name: t, layers: [{name: a, command: 'true'}]}"
+    for name in ("zb", "za", "zc"):
+        admin.call("post", "job-templates/", {"name": name, "text": text}, expect=201)
+    names = [each["name"] for each in admin.read_all("job-templates/", page_size=2)]
+    assert names[-3:] == ["za", "zb", "zc"]
