@@ -43,14 +43,19 @@ class PoolChange:
 @dataclass(frozen=True)
 class LimitChange:
     limit_id: int
-    maximum: int  # As people set it: with the seats that are held back.
+    maximum: int | None = None  # As people set it: with the seats that are held back.
+    held_back: int | None = None
 
     def made_to(self, farm: Farm) -> Farm:
         limits = farm.snapshot.limits
         if self.limit_id not in limits:
             return farm
-        bookable = max(self.maximum - farm.held_back.get(self.limit_id, 0), 0)
-        limit = limits[self.limit_id]._replace(maximum=bookable)
+        limit = limits[self.limit_id]
+        maximum, held_back = farm.held_back.get(limit.id, (limit.maximum, 0))
+        maximum = maximum if self.maximum is None else self.maximum
+        held_back = held_back if self.held_back is None else self.held_back
+        farm = replace(farm, held_back={**farm.held_back, limit.id: (maximum, held_back)})
+        limit = limit._replace(maximum=max(maximum - held_back, 0))
         return _with_views(farm, limits={**limits, limit.id: limit})
 
 
@@ -63,6 +68,7 @@ class AddedHosts:
     memory: int
     gpus: int = 0
     tags: Sequence[str] | None = None
+    gpu_memory: int | None = None
 
     def made_to(self, farm: Farm) -> Farm:
         hosts, model = farm.snapshot.hosts, self.model(farm)
@@ -79,7 +85,8 @@ class AddedHosts:
         # A tag such as `gpu` must not come with a host that has none.
         alike = [host for host in hosts if bool(host.size.gpus) == bool(self.gpus)]
         per_gpu = max((h.size.gpu_memory // h.size.gpus for h in hosts if h.size.gpus), default=0)
-        size = Size(self.millicores, self.memory, self.gpus, self.gpus * per_gpu)
+        gpu_memory = self.gpus * per_gpu if self.gpu_memory is None else self.gpu_memory
+        size = Size(self.millicores, self.memory, self.gpus, gpu_memory)
         plain = HostView(0, "", size, capabilities=frozenset(CAPABILITIES))
         asked = None if self.tags is None else frozenset(tag.casefold() for tag in self.tags)
         set_ups = Counter(

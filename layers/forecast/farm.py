@@ -10,11 +10,12 @@ from sessions.planner.views import ContainerView, Size, Snapshot
 class Pace(NamedTuple):
     """How long the frames that a layer has left will take."""
 
-    seconds: float  # The mean for one frame, from its grant to the next grant in its room.
+    seconds: float  # The mean for one frame, from its grant to its end.
     spread: float = 0  # The standard deviation of the logarithm of a chunk's time.
     doubt: float = 0  # The same, of `seconds` itself.
     drift: float = 0  # The last frame takes this part more than `seconds`, the next as much less.
     start_seconds: float = 0  # What a warm slot adds to its first frame.
+    gap: float = 0  # From a chunk's end to the next grant in its room.
     millicores: float = 0  # If set, `seconds` is on so many, and a frame is quicker on more.
     borrowed: bool = False  # From like past work.
     overdue: bool = False  # A running frame is so unlike the others that they say little of it.
@@ -93,4 +94,5 @@ class Farm:
     reservations: Mapping[int, Reserved] = field(default_factory=dict)  # By demand.
     hours: Mapping[int, HostHours] = field(default_factory=dict)  # By host.
     boosts: Mapping[int, Boost] = field(default_factory=dict)  # By job.
-    held_back: Mapping[int, int] = field(default_factory=dict)  # By limit: seats used elsewhere.
+    # By limit that keeps seats for use elsewhere: its maximum, and those seats.
+    held_back: Mapping[int, tuple[int, int]] = field(default_factory=dict)

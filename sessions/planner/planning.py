@@ -1,5 +1,7 @@
 """One cycle's plan."""
 
+from collections.abc import Callable
+
 from sessions.planner.backlog import Backlog
 from sessions.planner.placement import Placement
 from sessions.planner.results import Claim, Clocks, Plan
@@ -8,14 +10,23 @@ from sessions.planner.starvation import watch_starvation
 from sessions.planner.views import Snapshot
 
 
-def plan(snapshot: Snapshot, clocks: Clocks, *, only_refill: bool = False) -> Plan:
-    """With `only_refill` it stops once nothing more fits, and looks for no starved pool."""
+def plan(
+    snapshot: Snapshot,
+    clocks: Clocks,
+    *,
+    only_refill: bool = False,
+    placing: Callable[..., Placement] = Placement,
+) -> Plan:
+    """With `only_refill` it stops once nothing more fits, and looks for no starved pool.
+
+    The forecast of a large farm gives its own `placing`, which books many units at a time.
+    """
     due = Backlog.of(snapshot).due(snapshot.now)
     if not due:
         return Plan(
             [], Clocks(claimed_at=clocks.claimed_at), [], closing=tuple(unwanted_slots(snapshot))
         )
-    placement = Placement(snapshot, clocks, due)
+    placement = placing(snapshot, clocks, due)
     slots = SlotFeeder(placement)
     slots.feed_idle()
     placement.fill_containers()
