@@ -11,6 +11,7 @@ from reservations.hosts import shape_of, why_none_could_hold
 from reservations.lifecycle import close_reservation, open_reservation
 from reservations.models import Reservation
 from sessions.access.actors import Actor
+from sessions.actions.pool_policy import admit
 from sessions.actions.pools import DEFAULT_POOL, find_pool
 from sessions.burst.models import hosts_on_offer
 from sessions.common.values.units import format_size
@@ -29,6 +30,7 @@ def create_reservation(data: Mapping[str, Any], *, actor: Actor) -> Reservation:
     """`data` is what `ReservationRequestSerializer` validated."""
     user = actor.require_user()
     pool = find_pool(data.get("pool", DEFAULT_POOL))
+    priority = admit(pool, actor)
     settings = {"name": f"{user.username}'s reservation", **data, **_size(data)}
     hosts = present_hosts()
     if name := settings.pop("host", None):
@@ -37,7 +39,7 @@ def create_reservation(data: Mapping[str, Any], *, actor: Actor) -> Reservation:
             raise ValidationError({"host": f'There is no host "{name}".'})
         settings["host"] = hosts[0].name
     settings |= {"user": user, "pool": pool, "purpose": Reservation.Purpose.USER}
-    reservation = open_reservation(**settings)
+    reservation = open_reservation(priority=priority, **settings)
     shape = shape_of(reservation.demand, "")
     hopeless = why_none_could_hold(shape, list(hosts))
     if hopeless and (name or all(mismatch(shape, offer) for offer in hosts_on_offer())):

@@ -7,7 +7,7 @@ class SessionsConfig(AppConfig):
     verbose_name = "Resources"
 
     def ready(self) -> None:
-        from sessions.actions import confinement  # noqa: F401 (it listens for saved users)
+        from sessions.actions import confinement, pool_policy  # noqa: F401 (they hear of users)
         from sessions.drivers.provider import RequestProvider
         from sessions.providers import register
 

@@ -119,6 +119,8 @@ def add_verbs(group: typer.Typer, kind: RecordKind) -> None:
         with connect() as farm:
             changed = farm.request("PATCH", kind.path(farm, name), changes | {"reason": reason})
         report(changed, f"{kind.noun.capitalize()} {name}: changed {', '.join(changes)}.", as_json)
+        for warning in changed.get("warnings", ()):
+            note(warning)
 
     def add_action(verb: str, action: Action) -> None:
         @group.command(verb, help=action.help)

@@ -31,7 +31,9 @@ def run(
     tags: Annotated[list[str] | None, typer.Option(help="Tags a host needs: a,b.")] = None,
     host: Annotated[str, typer.Option(help="Run on this host and no other.")] = "",
     pool: Annotated[str, typer.Option(help="The pool to book in.")] = "default",
-    priority: Annotated[int, typer.Option("--priority", "-p", help="0-100, higher first.")] = 50,
+    priority: Annotated[
+        int | None, typer.Option("--priority", "-p", help="0-100, higher first. Usually 50.")
+    ] = None,
     reservation: Annotated[int | None, typer.Option(help="A reservation of yours, by id.")] = None,
     workdir: Annotated[str, typer.Option(help="Where it runs.")] = ".",
     env: Annotated[
@@ -52,7 +54,9 @@ def run(
         "env": dict(map(parse_variable, env or [])),
     }
     name = " ".join(printable(shlex.join(command)).split())[:100]
-    settings: Resource = {"pool": pool, "priority": priority, "reservation": reservation}
+    settings: Resource = {"pool": pool, "reservation": reservation}
+    if priority is not None:
+        settings["priority"] = priority
     for number in signal.valid_signals():
         ends_us = getattr(number, "name", "") in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
         if ends_us and (number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN):

@@ -15,9 +15,12 @@ from layers.api.partitions import PartitionRequestSerializer
 from layers.jobfile.serializers import DependsSerializer, JobFileSerializer
 from layers.launch.cue import SPARE_CORES
 from layers.models import Job
-from sessions.actions.pools import DEFAULT_POOL
+from sessions.actions.pool_policy import capped
+from sessions.actions.pools import DEFAULT_POOL, find_pool
 from sessions.common.values.fields import validated
 from sessions.models import Demand, Pool
+
+UNASKED_PRIORITY = 1  # What pyoutline sends when it is given none.
 
 
 @transaction.atomic
@@ -42,6 +45,8 @@ def launch(text: str, caller: Caller) -> list[Job]:
     jobs = []
     for document, partition in wanted:
         data = validated(JobFileSerializer, document | {"pool": pool}, context=context)
+        if data["priority"] == UNASKED_PRIORITY:
+            data["priority"] = capped(find_pool(pool), UNASKED_PRIORITY, caller)
         reserve_job_name(data["name"])
         job = submit_job(data, actor=caller)
         assert job is not None

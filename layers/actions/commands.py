@@ -16,6 +16,7 @@ from layers.commands.retries import RetryPlan
 from layers.commands.stale import could_go_stale
 from layers.commands.targets import changeable_frames, droppable_dependencies, layers_of
 from layers.jobfile.ranges import each_written
+from layers.lifecycle.admission import admit_retry
 from layers.lifecycle.holds import refuse_held_retry
 from layers.lifecycle.locks import changeable_job
 from layers.models import Command, Frame, Layer
@@ -110,6 +111,7 @@ def _store(command: Command, actor: Actor) -> int:
     enqueue(command.job_id)
     details = {**command.arguments, "command": command.pk}
     details.pop("this_job_only", None)
+    details.pop("through_gateway", None)
     if len(ids := details.get("ids") or ()) > MOST_IDS_AUDITED:
         details["ids"] = f"{count_frames(Frame.objects.filter(among('pk', ids)))} frames"
     target = command.layer or command.job
@@ -139,6 +141,9 @@ def _checked_command(
         command.arguments["this_job_only"] = True
     if verb == Verb.RETRY_FRAMES:
         refuse_held_retry(command.job, actor)
+        admit_retry(command.job, actor)
+        if actor.via == "opencue":
+            command.arguments["through_gateway"] = True
     layers = layers_of(command)
     if not layers:
         raise NotFound(f"Job {job_id} has no layer {layer_id or 'but its driver'}.")

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Max
 from rest_framework.exceptions import NotFound, PermissionDenied, ValidationError
 
+from layers.lifecycle.admission import admit_more_work
 from layers.lifecycle.locks import lock_job
 from layers.models import Job
 from reservations.actions import lock_reservation
@@ -32,6 +33,7 @@ def add_partition(
     """`data` is what `PartitionRequestSerializer` validated, so its cores are millicores."""
     job = lock_job(job_id, actor)
     lender = actor.require_user()
+    admit_more_work(job, actor)
     host = _lendable_host(data["host"], actor)
     if job.state != Job.State.ACTIVE:
         raise Conflict(f"Job {job_id} is {job.state}, so it has nothing to run.", "finished")

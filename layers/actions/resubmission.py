@@ -13,6 +13,7 @@ from layers.actions.submission import submit_job
 from layers.jobfile.serializers import JobFileSerializer
 from layers.models import Job, JobSource
 from sessions.access.actors import Actor
+from sessions.actions.pool_policy import capped
 from sessions.common.errors import Conflict
 from sessions.common.rows import find_row
 from sessions.common.values.fields import validated
@@ -58,6 +59,8 @@ def resubmit_job(
     if data["inputs"] and not data["inputs"].is_uploaded:
         problem = "These name other input files, which the farm lacks. Submit the template instead."
         raise ValidationError({"values": problem}, "not_uploaded")
+    if "priority" in data and not values:  # A wrangler may have given it more than its owner gets.
+        data["priority"] = capped(old.session.pool, data["priority"], actor)
     data = narrowed(data, old, only) if only else data
     job = submit_job({"source": source, **data}, actor=actor)
     assert job is not None

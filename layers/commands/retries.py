@@ -7,6 +7,7 @@ from rest_framework.exceptions import PermissionDenied
 
 from layers.commands.downstream import all_downstream_of, downstream_of
 from layers.commands.targets import DONE, changeable_frames, selected_frames, would_change
+from layers.lifecycle.admission import admit_retry
 from layers.lifecycle.holds import refuse_held_retry
 from layers.lifecycle.locks import changeable_job
 from layers.models import Command, Frame, Job
@@ -62,6 +63,7 @@ class RetryPlan:
         try:
             job = changeable_job(job_id, self.command.actor)
             refuse_held_retry(job, self.command.actor)
+            admit_retry(job, self.command.actor)
         except (Conflict, PermissionDenied):
             return False
         return job.state != Job.State.KILLED

@@ -16,6 +16,7 @@ from layers.commands.targets import (
     layers_of,
 )
 from layers.dependencies.links import unlink
+from layers.lifecycle.admission import admit_retry, cap_if_reopened
 from layers.lifecycle.frame_changes import FrameChanges
 from layers.lifecycle.holds import KILLED, guard_holds, refuse_held_retry
 from layers.lifecycle.suspicions import forget_suspicions
@@ -79,6 +80,7 @@ def kill(job: Job, diagnostic: str, changes: FrameChanges) -> int:
 def _retry(command: Command, enqueue: Enqueue) -> int:
     job, plan, changes = command.job, RetryPlan(command), FrameChanges()
     refuse_held_retry(job, command.actor)
+    admit_retry(job, command.actor)
     forget_suspicions(layer.pk for layer in layers_of(command))
     ids = list(plan.own.values_list("pk", flat=True))
     left_behind, passed_on = plan.left_behind(), plan.passed_on()
@@ -89,6 +91,7 @@ def _retry(command: Command, enqueue: Enqueue) -> int:
     retried = Frame.objects.filter(among("pk", ids))
     changed = _override(retried, "waiting", "Retried", command, changes)
     changes.settle()
+    cap_if_reopened(job, command.actor)
     is_killed = Job.objects.filter(pk=job.pk, state=Job.State.KILLED).exists()
     if ids and is_killed:
         message = "These wait for frames that were killed too. Retry those first, or the whole job."

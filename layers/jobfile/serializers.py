@@ -190,7 +190,10 @@ class JobFileSerializer(JobSettingsSerializer):
         for key in ("env", "verbatim", "shell", "show") if isinstance(data, Mapping) else ():
             with suppress(ValidationError, SkipField):
                 job[key] = self.fields[key].run_validation(data.get(key, empty))
-        return super().to_internal_value(data) | {"presets": job["presets"]}
+        attrs = super().to_internal_value(data)
+        if "priority" not in data:
+            del attrs["priority"]  # Its pool's ceiling may lower the default.
+        return attrs | {"presets": job["presets"]}
 
     def validate_layers(self, layers: list[dict[str, Any]]) -> list[dict[str, Any]]:
         for name, uses in Counter(layer["name"] for layer in layers).most_common(1):

@@ -62,7 +62,7 @@ class JobSettings(HasSettings):
     priority = setting(
         SESSION,
         CountField(default=50, min_value=0, max_value=100),
-        "0-100, higher first",
+        "0-100, higher first. A pool may have a [ceiling](../admins/policy.md#priority-ceilings)",
         headline=True,
         held_against=higher,
     )

@@ -15,7 +15,7 @@ from sessions.common.rows import find_row
 
 
 def changeable_job(job_id: int, actor: Actor) -> Job:
-    job = find_row(Job.objects.select_related("session"), job_id)
+    job = find_row(Job.objects.select_related("session__pool"), job_id)
     actor.require_owner(job.session.user_id, job.pk)
     if settings.FARM_FINISHED_JOBS_READONLY and job.state in (
         Job.State.SUCCEEDED,

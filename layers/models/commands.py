@@ -57,4 +57,5 @@ class Command(models.Model):
     def actor(self) -> Actor:
         """Whoever asked for it, as the farm acts for them."""
         only_job_id = self.job_id if self.arguments.get("this_job_only") else None
-        return Actor(self.user, via="farm", only_job_id=only_job_id)
+        via = "opencue" if self.arguments.get("through_gateway") else "farm"
+        return Actor(self.user, via=via, only_job_id=only_job_id)

@@ -34,7 +34,7 @@ class Choices:
             tags = {tag for host in farm.each("hosts/") for tag in _tags_of(host)}
             names = {
                 "show": (job["show"] for job in jobs),
-                "pool": (pool["name"] for pool in farm.each("pools/")),
+                "pool": (pool["name"] for pool in farm.each("pools/") if pool["may_submit"]),
                 "limits": (limit["name"] for limit in farm.each("limits/")),
                 "tags": (tag for tag in tags if not re.fullmatch(r"blender(-[\d.]+)?", tag)),
                 "blender_version": (each[1] for each in map(VERSION_TAG.fullmatch, tags) if each),

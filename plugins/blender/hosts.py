@@ -10,9 +10,11 @@ from .settings import ANY_VERSION, Preferences, names_in, own_version
 
 def job_settings(scene: Scene) -> dict[str, Any]:
     settings = scene.farmsite
+    # Left out, the default comes down to the pool's ceiling.
+    asked = {"priority": settings.priority} if settings.is_property_set("priority") else {}
     return {
         "pool": settings.pool.strip() or "default",
-        "priority": settings.priority,
+        **asked,
         "show": settings.show.strip(),
         "shot": settings.shot.strip(),
     }

@@ -6,6 +6,7 @@ from django.db.models import Q
 from rest_framework.exceptions import ValidationError
 
 from sessions.access.actors import Actor
+from sessions.actions.pool_policy import spelt_as_users
 from sessions.common.bus import notify
 from sessions.common.errors import Conflict
 from sessions.common.rows import assign, lock_row, save_named
@@ -79,5 +80,6 @@ def _save(pool: Pool) -> None:
         raise ValidationError(
             {"min_cores": f"min_cores ({least:g}) is above max_cores ({most:g})."}
         )
+    pool.members = pool.members and spelt_as_users(pool.members)
     save_named(pool)
     notify(cycle=True, pools=[pool.pk])

@@ -6,7 +6,13 @@ from django import forms
 from django.contrib import admin
 
 from sessions.access.actors import Actor
-from sessions.access.admin_tools import NamedAdmin, SettingsForm, bulk_action, optional_text
+from sessions.access.admin_tools import (
+    NamedAdmin,
+    SettingsForm,
+    WordsField,
+    bulk_action,
+    optional_text,
+)
 from sessions.access.bulk_actions import ActionPreview
 from sessions.actions import limits, pools
 from sessions.actions.limits import describe_loss, jobs_using
@@ -33,6 +39,8 @@ class PoolForm(SettingsForm):
     mode = forms.ChoiceField(choices=Pool.Mode.choices)
     preemptable = forms.BooleanField(required=False, initial=True)
     allows_reservations = forms.BooleanField(required=False, initial=True)
+    members = WordsField(required=False, help_text="User names, with commas. Empty for anyone.")
+    max_priority = forms.IntegerField(required=False, help_text="The most that an artist may ask.")
 
     def current(self, row: Pool) -> dict[str, Any]:
         return super().current(row) | {

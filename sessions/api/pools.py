@@ -1,5 +1,6 @@
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 from django.db.models import OuterRef, Subquery, Sum
 from django.db.models.functions import Coalesce
@@ -7,14 +8,31 @@ from django.utils import timezone
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
 
+from sessions.access.models import User
 from sessions.access.viewsets import EditableViewSet
 from sessions.actions import pools as actions
+from sessions.actions.pool_policy import may_submit, member_warnings
 from sessions.common.api.filters import NameFilters
 from sessions.common.values.fields import CoresField, NameField, StrictSerializer
 from sessions.models import Demand, Grant, Pool
 from sessions.planner.shares import pool_shares
 from sessions.snapshot import take_snapshot
 from sessions.usage.preemption import core_hours_lost
+
+MOST_MEMBERS = 1000
+
+
+class MembersField(serializers.ListField):
+    """A list of names, or one text with commas between them."""
+
+    child = NameField(validators=[User.username_validator])
+
+    def to_internal_value(self, data: Any) -> list[str]:
+        if isinstance(data, str):
+            data = [name.strip() for name in data.split(",")] if data else []
+        if isinstance(data, list) and len(data) > MOST_MEMBERS:
+            self.fail("max_length", max_length=MOST_MEMBERS)
+        return [User.normalize_username(name) for name in super().to_internal_value(data)]
 
 
 class PoolSettingsSerializer(StrictSerializer):
@@ -28,6 +46,14 @@ class PoolSettingsSerializer(StrictSerializer):
     mode = serializers.ChoiceField(Pool.Mode.choices, required=False)
     preemptable = serializers.BooleanField(required=False)
     allows_reservations = serializers.BooleanField(required=False)
+    members = MembersField(required=False, help_text="Who may submit here. Empty: anyone.")
+    max_priority = serializers.IntegerField(
+        min_value=0,
+        max_value=100,
+        required=False,
+        allow_null=True,
+        help_text="The most that an artist may ask for.",
+    )
 
 
 class PoolSerializer(PoolSettingsSerializer):
@@ -35,6 +61,14 @@ class PoolSerializer(PoolSettingsSerializer):
     used_cores = CoresField(source="used_millicores", allow_zero=True)
     share = serializers.SerializerMethodField(help_text="The cores that it is entitled to now.")
     core_hours_lost = serializers.SerializerMethodField(help_text="Its work that was preempted.")
+    may_submit = serializers.SerializerMethodField(help_text="Whether you may.")
+    warnings = serializers.SerializerMethodField(help_text="Members who are no active user.")
+
+    def get_may_submit(self, pool: Pool) -> bool:
+        return may_submit(pool, self.context["actor"])
+
+    def get_warnings(self, pool: Pool) -> list[str]:
+        return member_warnings(pool)
 
     @cached_property
     def _shares(self) -> Mapping[int, float]:

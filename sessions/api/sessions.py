@@ -24,7 +24,9 @@ LONGEST_TIMEOUT = 7 * 86400
 class SessionSettingsSerializer(StrictSerializer):
     name = NameField()
     url = NameField(max_length=2000, allow_blank=True, default="", help_text="The driver's page.")
-    priority = serializers.IntegerField(min_value=0, max_value=100, default=50)
+    priority = serializers.IntegerField(
+        min_value=0, max_value=100, required=False, help_text="Unset: 50, or its pool's ceiling."
+    )
     deadline = MomentField(default=None, allow_null=True)
 
 

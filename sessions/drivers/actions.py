@@ -10,6 +10,7 @@ from rest_framework.exceptions import PermissionDenied, ValidationError
 from sessions import ledger
 from sessions.access.actors import Actor
 from sessions.actions.confinement import require_may_change_code
+from sessions.actions.pool_policy import admit, require_priority
 from sessions.actions.pools import find_pool
 from sessions.actions.reservations import find_reservation
 from sessions.common.bus import notify
@@ -37,6 +38,8 @@ def open_session(settings: Data, *, actor: Actor) -> Session:
     pool = find_pool(fields.pop("pool"))
     if (reservation := fields.pop("reservation")) is not None:
         fields["inside"] = find_reservation(reservation, user.pk)
+    asked, inside = fields.get("priority"), fields.get("inside")
+    fields["priority"] = admit(pool, actor, priority=asked, inside=inside)
     fields["confined"] = not user.is_admin
     session = Session.objects.create(kind=Session.Kind.DRIVER, user=user, pool=pool, **fields)
     DriverSession.objects.create(
@@ -50,6 +53,8 @@ def open_session(settings: Data, *, actor: Actor) -> Session:
 @transaction.atomic
 def update_session(session_id: int, changes: Data, *, actor: Actor, reason: str = "") -> None:
     session, fields = _lock(session_id, actor), dict(changes)
+    if "priority" in fields:
+        require_priority(session.pool, fields["priority"], actor, had=session.priority)
     if "url" in fields:
         DriverSession.objects.filter(pk=session_id).update(url=fields.pop("url"))
     Session.objects.filter(pk=session_id).update(**fields)
@@ -88,6 +93,7 @@ def add_requests(session_id: int, specs: Sequence[Data], *, actor: Actor) -> Non
             taken.add(spec["number"])
             new.append(_new_request(session, spec, actor))
     if new:
+        admit(session.pool, actor, inside=session.inside)
         _refuse_too_many(session, new)
         refuse_impossible(session, [request.demand for request in new])
         transitions.add(new)
@@ -156,7 +162,7 @@ def _lock(session_id: int, actor: Actor) -> Session:
 
 
 def _running_driver(session_id: int, actor: Actor) -> Session:
-    session = find_row(Session.objects.select_related("driver_session"), session_id)
+    session = find_row(Session.objects.select_related("driver_session", "pool"), session_id)
     actor.require_owner(session.user_id)
     if session.kind != Session.Kind.DRIVER:
         message = f"Session {session_id} is a {session.kind}'s: use {session.kind}s/{session_id}/."

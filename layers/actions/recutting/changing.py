@@ -24,6 +24,7 @@ from layers.jobfile import DRIVER
 from layers.jobfile.chunks import frame_taker
 from layers.jobfile.declaring import StoredSettings
 from layers.jobfile.ranges import MAX_FRAMES, TOO_MANY_FRAMES, format_range, parse_range
+from layers.lifecycle.admission import admit_more_work, cap_if_reopened
 from layers.lifecycle.frame_changes import FrameChanges
 from layers.lifecycle.holds import guard_holds, refuse_held_retry
 from layers.lifecycle.locks import changeable_job, lock_layer
@@ -147,6 +148,7 @@ def _recut(
     )
     if plan.added or plan.redone:
         refuse_held_retry(job, actor)
+        admit_more_work(job, actor)
     details = describe_changes(layer, settings)
     stale = mark_outdated(layer, plan, old, wanted, {job.pk, *_linked_jobs(layer.pk)})
     changes = FrameChanges()
@@ -162,6 +164,7 @@ def _recut(
     if on_chunks(layer.pk).exists():
         refuse_loops(job.pk)
     changes.settle()
+    cap_if_reopened(job, actor)
     actor.record("update", layer, job_id=job.pk, reason=reason, details=details)
     is_active = Job.objects.filter(pk=job.pk, state=Job.State.ACTIVE).exists()
     return report_of(layer, plan, stale, reopens=is_active and job.state != Job.State.ACTIVE)

@@ -22,10 +22,10 @@ from layers.models.selection import count_frames
 from sessions.access.actors import Actor
 from sessions.access.admin_tools import MOST_ROWS
 from sessions.access.requests import actor_for
+from sessions.actions.pool_policy import pools_open_to
 from sessions.common.errors import Conflict, refusal_text
 from sessions.common.values.fields import validated
 from sessions.common.wording import count_of, first_few
-from sessions.models import Pool
 
 MOST_NAMED = 8
 
@@ -104,7 +104,7 @@ def _ask(request: HttpRequest, verb: JobVerb) -> HttpResponse:
         "skipped": chosen_count - applicable_count,
         "unlisted": max(len(ticked) - chosen_count, 0),
         "foreign": applicable_count - len(jobs),
-        "pools": Pool.objects.order_by("name"),
+        "pools": pools_open_to(actor),
     }
     if verb.frames == FrameState.DEAD and len(jobs) <= MOST_ROWS:
         dead = Frame.objects.filter(layer__job__in=[job[0] for job in jobs], state=FrameState.DEAD)

@@ -26,8 +26,10 @@ from layers.models import Job, JobTemplate, Preset
 from layers.why.warnings import submission_warnings
 from sessions.access.actors import Actor
 from sessions.access.once import once
+from sessions.actions.pool_policy import admit, pools_open_to
+from sessions.actions.pools import find_pool
 from sessions.hosts.status import present_hosts
-from sessions.models import Limit, Pool
+from sessions.models import Limit
 
 RECENT_JOBS = 5
 # A dry run writes every frame and takes it back, which is too much to do at each keystroke.
@@ -44,7 +46,7 @@ class SubmitPage(Page):
             "templates": JobTemplate.objects.order_by("name").values_list("name", flat=True),
             "template": template,
             "form": template and form_of(template),
-            "pools": Pool.objects.order_by("name").values_list("name", flat=True),
+            "pools": [pool.name for pool in pools_open_to(self.actor)],
             "limits": Limit.objects.order_by("name").values_list("name", flat=True),
             "presets": Preset.objects.order_by("name").values_list("name", flat=True).distinct(),
             "has_windows": present_hosts().filter(platform="windows").exists(),
@@ -71,6 +73,7 @@ def preview(actor: Actor, posted: QueryDict) -> JsonResponse:
         unnamed = {"name": "untitled"} if isinstance(draft, FormDraft) else {}
         jobs = draft.validated(unnamed | draft.with_inputs(draft.document()))
         job = jobs[0]
+        priority = admit(find_pool(job["pool"]), actor, priority=job.get("priority"))
         chunks = sum(len(layer["chunks"]) for layer in job["layers"])
         if rehearsed := chunks <= MOST_CHUNKS_REHEARSED:
             submit_job(job, actor=actor, dry_run=True)
@@ -78,7 +81,7 @@ def preview(actor: Actor, posted: QueryDict) -> JsonResponse:
         return JsonResponse({"errors": draft.errors(refusal)})
     layers = [_previewed(layer) for layer in job["layers"][:MOST_LAYERS]]
     context = {"job": job, "layers": layers, "chunks": chunks, "rehearsed": rehearsed}
-    context["job_count"] = len(jobs)
+    context |= {"job_count": len(jobs), "priority": priority}
     context["warnings"] = submission_warnings(job)
     context["driver"] = job["driver"] and command_text(job["driver"])
     return JsonResponse({"preview": render_to_string("dashboard/submit/preview.html", context)})
