@@ -35,9 +35,10 @@ GROUPS = {
         "pool",
         "pools",
         "List and change the pools that share the farm.",
-        "name used_cores share weight min_cores max_cores priority mode",
+        "name used_cores share weight min_cores max_cores priority mode "
+        "max_priority budget budget_used",
         "q",
-        fields="weight=2 max_cores=null",
+        fields="weight=2 max_cores=null members=ann,bo max_priority=60 budget=5000",
         can_add=True,
         actions=removable("Remove an empty pool."),
     ),

@@ -22,9 +22,10 @@ from layers.models import StoredFile
 from layers.store.storage import room
 from sessions.common.queries import Queries
 from sessions.hosts.status import CLOSED_AS, present_hosts, with_status
-from sessions.models import Cause, Host, Tally
+from sessions.models import Cause, Host, Pool, Tally
 from sessions.services import DOWN_AFTER
 from sessions.usage import tallies
+from sessions.usage.budgets import budgets
 
 sql = Queries(Path(__file__).parent / "metrics.sql")
 
@@ -47,7 +48,7 @@ class LimitRow(NamedTuple):
 
 class FarmCollector(Collector):
     def collect(self) -> Iterator[Metric]:
-        for families in (_totals, _work, _pools, _limits, _hosts, _services, _files):
+        for families in (_totals, _work, _pools, _budgets, _limits, _hosts, _services, _files):
             yield from families()
 
 
@@ -90,6 +91,15 @@ def _pools() -> Iterator[Metric]:
         "waiting_cores": "Cores that its waiting work asks for.",
     }
     return _table("pool", columns, sql.pools.rows(PoolRow))
+
+
+def _budgets() -> Iterator[Metric]:
+    pools = list(Pool.objects.exclude(budget=None))
+    found = budgets(pools)
+    limits = {pool.name: found[pool.pk].limit for pool in pools}
+    yield _gauge("pool_budget_core_hours", "Its budget for each period.", "pool", limits)
+    used = {pool.name: found[pool.pk].used for pool in pools}
+    yield _gauge("pool_budget_used_core_hours", "What this period has used.", "pool", used)
 
 
 def _limits() -> Iterator[Metric]:

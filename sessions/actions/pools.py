@@ -13,6 +13,7 @@ from sessions.common.rows import assign, lock_row, save_named
 from sessions.common.values.fields import suggestion
 from sessions.ledger import lock_sessions
 from sessions.models import Pool, Session
+from sessions.usage.budgets import review_edited
 
 DEFAULT_POOL = "default"
 
@@ -29,6 +30,7 @@ def create_pool(settings: Mapping[str, Any], *, actor: Actor, reason: str = "") 
     actor.require_wrangler()
     pool = Pool(**settings)
     _save(pool)
+    review_edited(pool)
     actor.record("create", pool, reason=reason, details=dict(settings))
     return pool
 
@@ -43,6 +45,8 @@ def update_pool(
         _refuse_for_default(pool, "renamed")
     assign(pool, changes)
     _save(pool)
+    if changes.keys() & {"budget", "budget_period"}:
+        review_edited(pool)
     actor.record("update", pool, reason=reason, details=dict(changes))
     return pool
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.utils import timezone
 
 from sessions.access.actors import Actor
 from sessions.access.admin_tools import (
@@ -19,7 +20,9 @@ from sessions.actions.limits import describe_loss, jobs_using
 from sessions.api.limits import LimitSettingsSerializer
 from sessions.api.pools import PoolSettingsSerializer
 from sessions.common.values.units import format_cores
+from sessions.common.wording import core_hours
 from sessions.models import Limit, Pool
+from sessions.usage.budgets import used_in_period
 
 
 def _loss(ids: list[int], actor: Actor) -> ActionPreview:
@@ -41,6 +44,13 @@ class PoolForm(SettingsForm):
     allows_reservations = forms.BooleanField(required=False, initial=True)
     members = WordsField(required=False, help_text="User names, with commas. Empty for anyone.")
     max_priority = forms.IntegerField(required=False, help_text="The most that an artist may ask.")
+    budget = forms.FloatField(required=False, help_text="Core-hours in each period, if any.")
+    budget_period = forms.ChoiceField(
+        choices=Pool.Period.choices, initial=Pool.Period.MONTH, required=False
+    )
+
+    def clean_budget_period(self) -> str:
+        return self.cleaned_data["budget_period"] or Pool.Period.MONTH
 
     def current(self, row: Pool) -> dict[str, Any]:
         return super().current(row) | {
@@ -54,7 +64,11 @@ class PoolAdmin(NamedAdmin):
     form = PoolForm
     list_display = ["name", "weight", "min_cores", "max_cores", "priority", "mode", "preemptable"]
     list_filter = ["mode", "preemptable"]
+    readonly_fields = ["budget_used"]
     actions = [bulk_action("delete", "Delete pools", pools.delete_pool)]
+
+    def budget_used(self, pool: Pool) -> str:
+        return core_hours(used_in_period([pool], timezone.now())[pool.pk])
 
     def min_cores(self, pool: Pool) -> str:
         return format_cores(pool.min_millicores)

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -13,13 +14,22 @@ from sessions.access.viewsets import EditableViewSet
 from sessions.actions import pools as actions
 from sessions.actions.pool_policy import may_submit, member_warnings
 from sessions.common.api.filters import NameFilters
-from sessions.common.values.fields import CoresField, NameField, StrictSerializer
+from sessions.common.values.fields import BlankIsNull, CoresField, NameField, StrictSerializer
 from sessions.models import Demand, Grant, Pool
 from sessions.planner.shares import pool_shares
 from sessions.snapshot import take_snapshot
+from sessions.usage.budgets import period_bounds, used_in_period
 from sessions.usage.preemption import core_hours_lost
 
 MOST_MEMBERS = 1000
+LARGEST_BUDGET = 10**12
+
+
+class BudgetField(BlankIsNull, serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, bool) or not 0 <= super().to_internal_value(data) <= LARGEST_BUDGET:
+            raise serializers.ValidationError(f"Give core-hours, from 0 to {LARGEST_BUDGET:,}.")
+        return float(data)
 
 
 class MembersField(serializers.ListField):
@@ -54,6 +64,8 @@ class PoolSettingsSerializer(StrictSerializer):
         allow_null=True,
         help_text="The most that an artist may ask for.",
     )
+    budget = BudgetField(required=False, allow_null=True, help_text="Core-hours in each period.")
+    budget_period = serializers.ChoiceField(Pool.Period.choices, required=False)
 
 
 class PoolSerializer(PoolSettingsSerializer):
@@ -61,8 +73,21 @@ class PoolSerializer(PoolSettingsSerializer):
     used_cores = CoresField(source="used_millicores", allow_zero=True)
     share = serializers.SerializerMethodField(help_text="The cores that it is entitled to now.")
     core_hours_lost = serializers.SerializerMethodField(help_text="Its work that was preempted.")
+    budget_used = serializers.SerializerMethodField(help_text="Core-hours, in this period.")
+    budget_renews_at = serializers.SerializerMethodField(help_text="When this period ends.")
     may_submit = serializers.SerializerMethodField(help_text="Whether you may.")
     warnings = serializers.SerializerMethodField(help_text="Members who are no active user.")
+
+    @cached_property
+    def _used(self) -> Mapping[int, float]:
+        pools = self.parent.instance if self.parent else [self.instance]
+        return used_in_period(list(pools or ()), timezone.now())
+
+    def get_budget_used(self, pool: Pool) -> float:
+        return round(self._used[pool.pk], 6)
+
+    def get_budget_renews_at(self, pool: Pool) -> datetime:
+        return period_bounds(pool.budget_period, timezone.now())[1]
 
     def get_may_submit(self, pool: Pool) -> bool:
         return may_submit(pool, self.context["actor"])

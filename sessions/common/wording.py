@@ -15,3 +15,7 @@ def first_few(names: Sequence[object], most: int) -> str:
 
 def cores(millicores: float) -> str:
     return count_of(millicores / 1000, "core")
+
+
+def core_hours(hours: float) -> str:
+    return count_of(round(hours, 1) if hours >= 10 else float(f"{hours:.3g}"), "core-hour")

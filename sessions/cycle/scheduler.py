@@ -28,6 +28,7 @@ from sessions.planner.results import Clocks, Plan
 from sessions.planner.views import Snapshot
 from sessions.providers import Provider, registry
 from sessions.snapshot import preemption_candidates
+from sessions.usage.budgets import review_budgets
 from sessions.usage.tallies import CYCLE_TIME
 
 T = TypeVar("T")
@@ -35,6 +36,7 @@ T = TypeVar("T")
 # Every cycle reads the whole inbox and list of changes, and autovacuum comes only once a minute.
 VACUUM_AFTER_ROWS = 10_000
 PLANS_BEFORE_LOCKING_ALL = 3
+REVIEW_BUDGETS_EVERY = 2.0
 
 
 class Scheduler:
@@ -46,6 +48,7 @@ class Scheduler:
         self.has_work = True  # Whether the last cycle saw anything waiting or running.
         self._careful = False
         self._rows_since_vacuum = 0
+        self._budgets_due_at = -inf
 
     def run_cycle(self, *, sweep: bool = False, only_reports: bool = False) -> bool:
         """Returns whether work is left over.
@@ -95,6 +98,10 @@ class Scheduler:
         [now] = sql.now.column(datetime)
         sweep_hosts(now, self.view.watched_hosts)
         self._apply(list(registry.values()), partial(_sweep, now), _skip_provider)
+        if time.monotonic() >= self._budgets_due_at:
+            budgeted = [pool.id for pool in self.view.snapshot.pools.values() if pool.has_budget]
+            self._apply(budgeted, review_budgets, _skip_budget)
+            self._budgets_due_at = time.monotonic() + REVIEW_BUDGETS_EVERY
 
     def _plan(self, locked: set[int], only_refill: bool) -> tuple[Snapshot, Plan]:
         """A plan whose sessions are locked, and have not changed since it was made."""
@@ -166,3 +173,7 @@ def _catch_up(providers: Sequence[Provider]) -> None:
 
 def _skip_provider(provider: Provider, error: Exception) -> None:
     log.error("The %s provider failed", provider.kind, exc_info=error)
+
+
+def _skip_budget(pool_id: int, error: Exception) -> None:
+    log.error("The budget of pool %s could not be reviewed", pool_id, exc_info=error)

@@ -117,6 +117,7 @@ def _pools(snapshot: Snapshot, now: datetime) -> list[PoolStanding]:
             "used_cores": shares[pool.id].use / 1000,
             "demand": shares[pool.id].demand / 1000,
             "core_hours_lost": round(lost.get(pool.id, 0.0), 6),
+            "over_budget": pool.over_budget,
         }
         for pool in sorted(snapshot.pools.values(), key=lambda pool: pool.name)
     ]

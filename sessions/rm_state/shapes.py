@@ -44,6 +44,7 @@ class PoolStanding(TypedDict):
     used_cores: float
     demand: float
     core_hours_lost: float
+    over_budget: bool
 
 
 class State(TypedDict):

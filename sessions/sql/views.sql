@@ -46,7 +46,7 @@ host.state <> 'left' OR host.used_millicores > 0 OR host.used_memory > 0
 -- name: pools
 SELECT json_agg(json_build_array(
     id, name, weight, min_millicores, max_millicores, priority, mode, preemptable,
-    budget IS NOT NULL, coalesce(budget_spent_until > statement_timestamp(), false)
+    budget IS NOT NULL, coalesce(budget = 0 OR budget_spent_until > statement_timestamp(), false)
 ))::text FROM farm_sessions_pool
 
 -- name: removals

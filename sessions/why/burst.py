@@ -11,7 +11,7 @@ from sessions.planner.views import HostView, Shape, Snapshot
 from sessions.why.reasons import NEVER_HERE, Explanation, Reason
 
 # While one of these holds work back, no host is asked for.
-GATES = ("paused", "start_after", "limit", "max_cores", "pool")
+GATES = ("paused", "start_after", "limit", "max_cores", "pool", "budget")
 # The summary mentions these reasons even if the farm's own hosts could run the work.
 NEWS = ("burst.setback", "burst.asked", "burst.pending")
 

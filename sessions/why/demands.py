@@ -3,6 +3,7 @@
 from sessions.models import Session
 from sessions.planner.views import Snapshot
 from sessions.snapshot import take_snapshot
+from sessions.why.budgets import add_spent_budget
 from sessions.why.burst import add_burst_hosts
 from sessions.why.explanations import explain
 from sessions.why.reasons import NOTHING_DUE, Explanation, Reason
@@ -13,6 +14,7 @@ def why_demand(snapshot: Snapshot, demand_id: int) -> Explanation:
     demand = snapshot.demands.get(demand_id)
     if demand is None or not demand.waiting or snapshot.is_contained(demand):
         return answer
+    answer = add_spent_budget(answer, snapshot.pool_of(demand), snapshot)
     return add_burst_hosts(answer, demand.shape, snapshot)
 
 

@@ -16,8 +16,8 @@ from sessions.planner.views import Size
 
 class ReasonLink(NamedTuple):
     text: str
-    to: Literal["layer setting", "job setting", "frames", "page"]
-    name: str  # Of the setting, the frames' state or the page.
+    to: Literal["layer setting", "job setting", "frames", "page", "pool"]
+    name: str  # Of the setting, the frames' state, the page, or the figure with the pool's id.
 
 
 class ReasonWording(NamedTuple):
@@ -119,6 +119,12 @@ WORDINGS = {
         POOL,
         CORES,
         lasting=True,
+    ),
+    "budget": says(
+        "the pool {name} has spent its budget ({use}), so until {renews:utc} it gets only room "
+        "that nobody else wants",
+        ReasonLink("See the budget", "pool", "pool_id"),
+        POOL,
     ),
     # Hosts that could never run it.
     "no_hosts": says("no host has joined the farm", HOSTS),

@@ -16,12 +16,16 @@ from farmsite.dashboard.work import with_frames
 from reservations.actions import cancel_reservation
 from reservations.models import Reservation
 from sessions.access.actors import Actor
+from sessions.actions.pool_policy import member_warnings
 from sessions.actions.pools import update_pool
 from sessions.api.pools import PoolSettingsSerializer
 from sessions.common.values.fields import validated
 from sessions.models import Grant, Pool, Session
+from sessions.usage.budgets import budgets
 
 PAGE_SIZE = 100
+SHARE = ("weight", "min_cores", "max_cores")
+POLICY = ("members", "max_priority", "budget", "budget_period")
 CHANGES = {"sessions": ANY, "pools": ANY, "clock": ANY}
 # A demand counts chunks, and a job counts frames.
 WAITING = Coalesce("job__waiting", Sum("demands__waiting"), output_field=IntegerField())
@@ -74,6 +78,8 @@ class PoolPage(Page):
             "rows": [(row, by_session.get(row["pk"])) for row in page],
             "used": sum(use["own"] for use in uses),
             "chosen": chosen,
+            "budget": budgets([self.pool]).get(self.pool.pk),
+            "warnings": member_warnings(self.pool),
         }
         return Region(context, on=CHANGES)
 
@@ -128,7 +134,9 @@ def edit_pool(request: HttpRequest, pool_id: int) -> HttpResponse:
 
     def save(actor: Actor, reason: str) -> str:
         actor.require_wrangler()
-        fields = edited(request.POST, "weight", "min_cores", "max_cores")
+        fields = edited(request.POST, *SHARE, *POLICY)
+        if fields.get("max_priority") == "":
+            fields["max_priority"] = None
         changes = validated(PoolSettingsSerializer, fields, partial=True)
         return f"Saved {update_pool(pool_id, changes, actor=actor, reason=reason)}."
 
@@ -138,7 +146,11 @@ def edit_pool(request: HttpRequest, pool_id: int) -> HttpResponse:
 @login_required
 def _pool_form(request: HttpRequest, pool_id: int) -> HttpResponse:
     pool = get_object_or_404(Pool, pk=pool_id)
-    context = {"pool": pool, "now": PoolSettingsSerializer(pool).data}
+    context = {
+        "pool": pool,
+        "now": PoolSettingsSerializer(pool).data,
+        "periods": Pool.Period.values,
+    }
     return render(request, "dashboard/pool/form.html", context)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from farmsite.wrangling.attention import burst, failures, hosts, incidents, stuck, waits
+from farmsite.wrangling.attention import budgets, burst, failures, hosts, incidents, stuck, waits
 from farmsite.wrangling.attention.concerns import RECENT, Concern, FarmReadings
 from layers.models import Acknowledgement
 
@@ -21,6 +21,7 @@ FINDERS: dict[str, Callable[[FarmReadings], Iterable[Concern]]] = {
     "stuck": stuck.stuck_frames,
     "trouble": hosts.troubled_hosts,
     "approval": waits.unapproved_layers,
+    "budget": budgets.low_budgets,
     "limit": waits.full_limits,
     "events": incidents.odd_events,
     "quarantined": hosts.quarantined_hosts,

@@ -18,7 +18,7 @@ from sessions.access.tokens import issue_token
 from sessions.models import Pool, Session
 from tests.layers.jobfile.openjd.test_submitting import template as openjd
 from tests.support import ledger
-from tests.support.api import Caller
+from tests.support.api import Caller, caller
 
 LAYER = {"name": "render", "command": "true"}
 JOB = {"name": "sh010", "layers": [LAYER]}
@@ -67,8 +67,10 @@ def posting(route, document):
 
 def kept_template(user, asked):
     document = TEMPLATE | {"pool": "rush"} | asked
-    keeper = Caller(issue_token(User.objects.get(role="wrangler")))
-    keeper.call("post", "job-templates/", {"name": "kept", "text": json.dumps(document)}, expect=201)
+    keeper = caller("keeper", "admin")
+    keeper.call(
+        "post", "job-templates/", {"name": "kept", "text": json.dumps(document)}, expect=201
+    )
     return lambda: user.post("jobs/", {"template": "kept"})
 
 
@@ -242,7 +244,9 @@ def test_work_that_names_no_priority_gets_the_ceiling(rush, artist, way):
 def test_no_other_code_opens_a_session():
     """Whatever joins this list must call `admit`, and have a way above."""
     root = Path(__file__).parents[3]
-    opening = re.compile(r"(?<!class )(?<!def )\b(Session|Session.objects.create|open_reservation)\(")
+    opening = re.compile(
+        r"(?<!class )(?<!def )\b(Session|Session.objects.create|open_reservation)\("
+    )
     assert {
         str(file.relative_to(root))
         for package in ("farmsite", "layers", "reservations", "sessions")
@@ -316,7 +320,7 @@ def test_a_job_that_an_artist_reopens_comes_down_to_the_ceiling(rush, artist, wr
 def cue_job(gateway, user, priority=""):
     layer = '<layer name="one" type="Render"><cmd>true</cmd><range>1</range></layer>'
     job = f'<job name="job{Job.objects.count()}">{priority}<layers>{layer}</layers></job>'
-    spec = f"<spec><show>rush</show><shot>a</shot><user>{user}</user>{job}</spec>"
+    spec = f"<spec><show>rush</show><shot>sh010</shot><user>{user}</user>{job}</spec>"
     return launch(spec, gateway)[0]
 
 
@@ -362,7 +366,7 @@ def test_members_follow_their_users_and_a_pool_never_falls_open(rush, artist, co
     rush(members=[name])
     admin.call("patch", user, {"name": "renamed"}, expect=200)
     colleague.submit(pool="rush")
-    admin.call("patch", user, {"is_active": False}, expect=200)
+    admin.call("patch", user, {"active": False}, expect=200)
     assert rush()["warnings"] == ["The member renamed is deactivated."]
     rush(members=["gone"])
     User.objects.create(username="gone").delete()
@@ -385,5 +389,5 @@ def test_members_follow_their_users_and_a_pool_never_falls_open(rush, artist, co
 )
 def test_bad_rules_are_refused(wrangler, artist, rules):
     pool = f"pools/{Pool.objects.get().pk}/"
-    assert wrangler.refusal("patch", pool, rules)["field"].startswith(*rules)
+    assert wrangler.refusal("patch", pool, rules)["attr"].startswith(*rules)
     assert artist.refusal("patch", pool, {"members": []}, expect=403)

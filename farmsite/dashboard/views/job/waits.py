@@ -52,3 +52,5 @@ def _links(reason: Reason, layer: Layer, may_change: bool) -> Iterator[tuple[str
                 yield f"?layer={layer.pk}&state={name}", text
             case "page":
                 yield reverse(f"dashboard:{name}"), text
+            case "pool":
+                yield reverse("dashboard:pool", args=[dict(reason.figures)[name]]), text

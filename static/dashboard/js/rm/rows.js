@@ -56,6 +56,7 @@ export function drawPool(row, pool, scale) {
     fill(row, { [name]: number(value) });
     row.querySelector(`.${name}`).style.setProperty("--at", `${Math.min(value / scale, 1) * 100}%`);
   }
+  row.querySelector(".tag").hidden = !pool.over_budget;
   row.querySelector(".share").hidden = !pool.share;
 }
 
