@@ -19,6 +19,7 @@ from layers.jobfile.host_needs import COMMAND_KEYS, has_text_command
 from layers.jobfile.likeness import Likeness
 from layers.jobfile.settings import MAX_LIST_LENGTH
 from layers.launch.revisions import REVISED_KEYS, keep_revisions
+from layers.lifecycle.admission import admit_changes
 from layers.lifecycle.dead_frames import forgive_dead_frames
 from layers.lifecycle.frame_changes import FrameChanges
 from layers.lifecycle.holds import guard_holds
@@ -125,6 +126,7 @@ def _change_job(
         keep_revisions(job.layers.all())
     settings = resolve_job_settings(changes, job.session.user_id)
     guard_holds(job, settings, partial(_job_setting, job), actor, reason)
+    admit_changes(job, settings, actor)
     details = describe_changes(job, settings)
     job.change_settings(settings)
     if settings.get("paused") is False:

@@ -17,6 +17,7 @@ from layers.dependencies.sizes import refuse_too_many
 from layers.jobfile import DRIVER
 from layers.jobfile.ranges import MAX_FRAMES, TOO_MANY_FRAMES, format_range, parse_range
 from layers.jobfile.serializers import MAX_LAYERS
+from layers.lifecycle.admission import admit_more_work, admit_new_job, cap_if_reopened
 from layers.lifecycle.frame_changes import FrameChanges
 from layers.models import Dependency, Frame, Job, JobSource, Layer
 from layers.store.inputs import manifest_for_job
@@ -62,6 +63,7 @@ def submit_job(
             raise ValidationError({"inputs": NOT_UPLOADED}, "not_uploaded")
         job.inputs = manifest_for_job(inputs.manifest, actor)
     job.assign_settings(resolve_job_settings(chosen, user.pk))
+    admit_new_job(job, data.get("priority"), actor)
     session.save()
     job.save(force_insert=True)
     if source := data.get("source"):
@@ -83,6 +85,7 @@ def submit_job(
 def append_layer(job_id: int, data: Data, *, actor: Actor, reason: str = "") -> Layer:
     job = lock_job_to_link(job_id, data["depends"], actor)
     require_may_change_code(job.session, actor)
+    admit_more_work(job, actor)
     ranges = dict(job.layers.values_list("name", "range"))
     if data["name"] in ranges:
         raise Conflict(f"Job {job_id} already has a layer named {data['name']}.", "name_taken")
@@ -96,6 +99,7 @@ def append_layer(job_id: int, data: Data, *, actor: Actor, reason: str = "") -> 
         Job.objects.filter(pk=job_id).update(has_gates=True)
     [layer] = _add_layers(job, [data], actor)
     targets.lock_and_catch_up(job_id)
+    cap_if_reopened(job, actor)
     actor.record("append", layer, job_id=job_id, reason=reason)
     return layer
 

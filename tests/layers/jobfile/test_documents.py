@@ -46,7 +46,7 @@ def test_a_file_reads_as_meant(data):
     assert serializer.is_valid(), serializer.errors
     job = serializer.validated_data
     first, second = job["layers"]
-    assert (job["name"], job["priority"], first["name"]) == ("café 🎬", 50, "no")
+    assert (job["name"], job["max_retries"], first["name"]) == ("café 🎬", 2, "no")
     assert first["command"] == ["render", "0010", "{frame}"]
     assert (first["frames"], first["chunks"]) == ("10-12", [[10], [11], [12]])
     assert (first["min_cores"], first["max_cores"], first["min_memory"]) == (500, None, 4 * 2**30)
