@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import Q
+
 from layers.actions.urgency import expire_boosts
 from layers.commands.drivers import drivers_ended
 from layers.jobfile import DRIVER
@@ -99,7 +101,8 @@ class LayerProvider(Provider):
             changes.touch(with_dropped)
         # Before the jobs are settled, so that none ends while it is owed retries.
         suspected = {grant.demand_id for grant in grants if before[grant.unit].layer_suspects_hosts}
-        note_attempts(grants, suspected, changes)
+        movable = {pk for pk, each in options.items() if each.has_untried_host}
+        note_attempts(grants, suspected, movable, changes)
         changes.settle()
         if with_dead:
             pause_dying_jobs(with_dead)
@@ -112,6 +115,10 @@ class LayerProvider(Provider):
 
     def exhausted(self, demand_ids: Sequence[int]) -> list[int]:
         layers = Layer.objects.filter(pk__in=demand_ids, waiting=0, depend=0)
+        return list(layers.values_list("pk", flat=True))
+
+    def held_back(self, demand_ids: Sequence[int]) -> list[int]:
+        layers = Layer.objects.filter(Q(paused=True) | Q(gated=True), pk__in=demand_ids)
         return list(layers.values_list("pk", flat=True))
 
     def launches(self, grants: Sequence[Granted]) -> list[Launch]:
@@ -132,7 +139,7 @@ class LayerProvider(Provider):
         return set(Job.objects.filter(pk__in=session_ids, fence=False).values_list("pk", flat=True))
 
     def may_adopt(self, unit: int, grant_id: int) -> bool:
-        untouched = Frame.objects.filter(pk=unit, grant_id=grant_id)
+        untouched = Frame.objects.filter(pk=unit, grant_id=grant_id, stale=False)
         return untouched.filter(state=FrameState.WAITING, layer__gated=False).exists()
 
     def flag_overlap(self, unit: int, grant_id: int) -> bool:

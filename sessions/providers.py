@@ -118,6 +118,10 @@ class Provider:
         """Those of these demands that will offer no more units, unless something is retried."""
         return []
 
+    def held_back(self, demand_ids: Sequence[int]) -> list[int]:
+        """Those of these demands that offer nothing because they must start nothing for now."""
+        return []
+
     def launches(self, grants: Sequence[Granted]) -> list[Launch]:
         """What the agents must run for these grants. Called outside the cycle, without locks."""
         return []

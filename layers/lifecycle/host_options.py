@@ -1,12 +1,13 @@
 """Looks up where else a frame could run, for the verdicts that depend on it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
 from layers.lifecycle.verdicts import FrameAtEnd, HostOptions, needs_host_options
 from layers.queries import suspicions_sql
 from sessions.common.queries import int_array
-from sessions.models.causes import HOST_FAULTS
+from sessions.models.causes import HOST_FAULTS, Cause
 from sessions.planner.avoidance import HostAvoidance
 from sessions.planner.containers import Containers
 from sessions.planner.reach import memory_on_offer
@@ -34,15 +35,20 @@ def find_host_options(
     def most_memory(layer_id: int) -> int:
         return max(memory_on_offer(snapshot.demands[layer_id], snapshot, rooms), default=0)
 
-    return {
-        one.unit: HostOptions(
-            most_memory(one.demand_id),
-            one.unit in on_one_host
-            and avoidance.can_run_elsewhere(
-                snapshot.demands[one.demand_id], frozenset([one.host_id])
-            ),
+    full = defaultdict(set)  # By layer. Hosts that were full earlier are avoided by now.
+    for one in attempts:
+        if one.cause == Cause.NO_SPACE:
+            full[one.demand_id].add(one.host_id)
+
+    def has_untried_host(one: Ended) -> bool:
+        is_full = one.cause == Cause.NO_SPACE
+        tried = frozenset(full[one.demand_id] if is_full else [one.host_id])
+        return (is_full or one.unit in on_one_host) and avoidance.can_run_elsewhere(
+            snapshot.demands[one.demand_id], tried
         )
-        for one in attempts
+
+    return {
+        one.unit: HostOptions(most_memory(one.demand_id), has_untried_host(one)) for one in attempts
     }
 
 

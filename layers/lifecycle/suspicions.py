@@ -63,8 +63,13 @@ class _Refund(NamedTuple):
     size: int
 
 
-def note_attempts(attempts: Sequence[Ended], suspected: set[int], changes: FrameChanges) -> None:
-    """Count these attempts for or against their hosts. `suspected` layers have a suspicion."""
+def note_attempts(
+    attempts: Sequence[Ended], suspected: set[int], movable: set[int], changes: FrameChanges
+) -> None:
+    """Count these attempts for or against their hosts.
+
+    `suspected` layers have a suspicion, and another host could run the `movable` frames.
+    """
     failures = [one for one in attempts if one.cause in HOST_FAULTS and one.back_off is None]
     suspected = suspected | {one.demand_id for one in failures}
     successes = [
@@ -75,6 +80,12 @@ def note_attempts(attempts: Sequence[Ended], suspected: set[int], changes: Frame
         sql.failed_elsewhere_too(**_columns(failures))
     if successes:
         sql.succeeded(**_columns(successes))
+    # A host with no room needs no proof against it. Avoiding it gives the retries back.
+    if full := [one for one in failures if one.cause == Cause.NO_SPACE and one.unit in movable]:
+        ids = sql.suspicions_of.column(int, **_columns(full))
+        for suspicion in Suspicion.objects.filter(pk__in=ids).select_related("host", "layer__job"):
+            _avoid(suspicion, changes, "has no room for a job's files")
+            suspicion.save(update_fields=["avoided", "owed"])
     if layer_ids := {one.demand_id for one in failures + successes}:
         _act(_due(layer_ids), changes)
         sql.update_demands(layers=int_array(layer_ids))
@@ -173,12 +184,12 @@ def _act(due: Sequence[_DueSuspicion], changes: FrameChanges) -> set[int]:
             continue
         suspicion.outlasted |= verdict.is_outlasted
         if verdict.is_guilty or len(suspicion.frames) >= FRAMES_TO_AVOID:
-            _avoid(suspicion, changes)
+            _avoid(suspicion, changes, "fails frames that other hosts render")
         suspicion.save(update_fields=["outlasted", "avoided", "owed"])
     return {suspicion.layer_id for suspicion in suspicions}
 
 
-def _avoid(suspicion: Suspicion, changes: FrameChanges) -> None:
+def _avoid(suspicion: Suspicion, changes: FrameChanges, fault: str) -> None:
     """Keep the layer off the host, and refund its retries unless that would reopen its job."""
     layer, host = suspicion.layer, suspicion.host
     is_news = not suspicion.avoided
@@ -192,7 +203,7 @@ def _avoid(suspicion: Suspicion, changes: FrameChanges) -> None:
         if old_state == "dead":
             changes.moved(frame_id, layer.pk, "dead", "waiting", size=size)
     if is_news:
-        why = "is quarantined" if host.quarantine_reason else "fails frames that other hosts render"
+        why = "is quarantined" if host.quarantine_reason else fault
         frames = count_of(sum(refund.size for refund in refunded), "frame")
         record_event(
             "host_avoided",

@@ -54,16 +54,16 @@ class HostOptions(NamedTuple):
     """Where else a frame could run. Looked up only if `needs_host_options`."""
 
     most_memory: int = 0  # Of the hosts that its layer may use.
-    has_untried_host: bool = False  # One host alone has failed it, and another could run it.
+    has_untried_host: bool = False  # Another could run it, and one host or lack of room failed it.
 
 
 def needs_host_options(attempt: Ended, before: FrameAtEnd) -> bool:
     if attempt.cause == Cause.SUCCEEDED:
         peak = max(before.layer_peak_memory, attempt.peak_memory or 0)
         return before.memory_optimizer and peak + HEADROOM > attempt.memory
-    tries_another_host = before.auto_eat or attempt.cause == Cause.NO_SPACE
-    is_last_chance = tries_another_host and before.retries_used == before.max_retries
-    return attempt.cause == Cause.OUT_OF_MEMORY or (is_last_chance and attempt.cause in HOST_FAULTS)
+    is_last_chance = before.auto_eat and before.retries_used == before.max_retries
+    lacked_room = attempt.cause in (Cause.OUT_OF_MEMORY, Cause.NO_SPACE)
+    return lacked_room or (is_last_chance and attempt.cause in HOST_FAULTS)
 
 
 def judge(

@@ -15,6 +15,10 @@ SET frames = CASE WHEN cardinality(old.frames) >= 20 THEN old.frames
     began_at = CASE WHEN old.frames = '{}' THEN excluded.began_at ELSE old.began_at END,
     failed_at = excluded.failed_at, owed = true
 
+-- name: suspicions_of
+SELECT id FROM layers_suspicion
+WHERE (layer_id, host_id) IN (SELECT * FROM unnest(%(layers)s::bigint[], %(hosts)s::bigint[]))
+
 -- name: failed_elsewhere_too
 -- A frame that fails on a second host too was not the first host's fault alone.
 UPDATE layers_suspicion s SET outlasted = false, avoided = false

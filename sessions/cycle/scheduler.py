@@ -16,7 +16,7 @@ from sessions.cycle.batches import apply_carefully
 from sessions.cycle.bookings import by_session, pause_unbookable, write_bookings, write_revocations
 from sessions.cycle.hosts import sweep_hosts
 from sessions.cycle.reports import REPORTS_PER_CYCLE, apply_reports, set_report_aside, take_reports
-from sessions.cycle.slots import close_after_last_units
+from sessions.cycle.slots import close_after_last_units, recall_held_queues
 from sessions.cycle.view import KeptView
 from sessions.cycle.waits import BookingWaits
 from sessions.ledger import close_slots, lock_free_sessions
@@ -80,6 +80,7 @@ class Scheduler:
                 snapshot, planned = self._plan({each.session_id for each in reports}, only_reports)
                 self._write(by_session(planned.bookings), write_bookings, pause_unbookable)
                 close_slots(planned.closing)
+                recall_held_queues(snapshot)
                 close_after_last_units(snapshot, planned.bookings)
                 if planned.claims:
                     candidates = preemption_candidates(planned.claims)

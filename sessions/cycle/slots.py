@@ -31,6 +31,16 @@ def close_after_last_units(snapshot: Snapshot, bookings: Sequence[Booking]) -> N
         ledger.close_slots_after_last(provider.exhausted([demand.id for demand in demands]))
 
 
+def recall_held_queues(snapshot: Snapshot) -> None:
+    """To the planner, a paused layer looks like one that has run out, whose queues may finish."""
+    queues = [slot for slot in snapshot.slots if slot.granted > 1 and not slot.closing]
+    demands = filter(None, map(snapshot.demands.get, {slot.demand_id for slot in queues}))
+    idle = [demand for demand in demands if not demand.waiting]
+    for provider, own in by_provider(idle, lambda demand: demand.kind):
+        held = provider.held_back([demand.id for demand in own])
+        ledger.close_slots([slot.id for slot in queues if slot.demand_id in held])
+
+
 def slots_closed(diagnostics: Mapping[int, str]) -> None:
     """By slot: why its teardown failed, or nothing."""
     confirmed = ledger.confirm_slots_closed(diagnostics)

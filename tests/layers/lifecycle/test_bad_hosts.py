@@ -299,3 +299,28 @@ def test_a_retry_by_hand_gives_an_avoided_host_another_chance():
     command("retry-frames", job, range="1-8")
     cycle()
     assert any(map(on(bad), live_grants()))
+
+
+@pytest.mark.parametrize("auto_eat", [False, True])
+def test_hosts_with_no_room_cost_a_frame_no_retry(auto_eat):
+    for name in "abc":
+        add_host(name)
+    job = submit(max_retries=1, auto_eat=auto_eat)
+    cycle()
+    for _ in range(2):
+        finish(live_grants(), "no_space")
+        assert Frame.objects.get().retries_used == 0
+    finish(live_grants(), "failed")
+    finish(live_grants())
+    assert (Frame.objects.get().state, state_of(job)) == ("succeeded", "succeeded")
+    assert Grant.objects.values("host").distinct().count() == 3
+
+
+def test_a_job_that_fits_no_host_still_ends():
+    for name in "abc":
+        add_host(name, cores=1)
+    job = submit({"frames": "1-4"}, max_retries=1)
+    cycle()
+    for _ in range(12):
+        finish(live_grants(), "no_space")
+    assert state_of(job) == "failed"

@@ -330,18 +330,31 @@ def test_frames_that_are_given_back_leave_no_attempt_and_run_elsewhere():
     assert [grant.unit for grant in live_grants()[1:]] == [grant.unit for grant in queued]
 
 
-@pytest.mark.parametrize("why", ["pause", "drain", "urgent"])
+@pytest.mark.parametrize("why", ["pause", "layer's pause", "drain", "urgent"])
 def test_a_queue_is_recalled(why):
     link = link_to(host())
     job = queue_up()
     if why == "pause":
         pause_job(job.pk, actor=actor())
+    elif why == "layer's pause":
+        change(job.layers.get(), paused=True)
     elif why == "drain":
         Host.objects.update(draining=True)
     else:
         submit(priority=90)
     cycle()
     assert orders(link)["close"] == [str(Slot.objects.get().uuid)]
+
+
+def test_the_last_frame_of_a_layers_last_queue_answers_for_the_teardown():
+    link = link_to(host())
+    submit({"frames": "1-5", "teardown": "unmount"})
+    cycle()
+    assert "restart_after" not in orders(link)["launch"][0]["warm"]
+    finish(live_grants(), run_time=0.01)
+    assert [each["warm"].get("restart_after") for each in orders(link)["launch"]] == [None] * 3 + [
+        1
+    ]
 
 
 def test_a_kill_stops_the_queue_too():
