@@ -124,6 +124,9 @@ def change_settings(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only say what frames= and chunk= would do.")
     ] = False,
+    keep_stale: Annotated[
+        bool, typer.Option("--keep-stale", help="Do not redo what was made from the old range.")
+    ] = False,
     as_json: JsonOption = False,
     **filters: Any,
 ) -> None:
@@ -134,14 +137,15 @@ def change_settings(
     changes = read_changes(settings, replace=replace)
     merge = {"merge": True} if changes.keys() & MAPPINGS and not replace else {}
     recuts = bool(changes.keys() & RECUT_KEYS)
-    if dry_run and not recuts:
-        raise CliError("--dry-run is for frames= and chunk=.")
+    if (dry_run or keep_stale) and not recuts:
+        raise CliError(f"{'--dry-run' if dry_run else '--keep-stale'} is for frames= and chunk=.")
     with choose_jobs(jobs, filters, as_json, OPEN) as chosen:
         for job in chosen:
             with chosen.trying(job):
                 body = changes | merge | {"reason": reason}
                 path = f"layers/{one_layer(job, layer)}/" if recuts else work_path(job, layer)
                 if recuts:
+                    body["keep_stale"] = keep_stale
                     counted = chosen.farm.request("PATCH", path, body | {"preview": True})
                     effects = " ".join([f"Job {job['id']}:", *counted["effects"]])
                     if dry_run:

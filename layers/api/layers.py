@@ -124,8 +124,8 @@ class LayerViewSet(WorkViewSet):
         """Change settings. Timeouts and added limits also reach frames that are running.
 
         With `preview`, nothing changes, and the answer is what `frames` and `chunk` would do:
-        `added`, `dropped`, `dropped_succeeded`, `stopped`, `redone`, `recut` and `stale` in frames,
-        `effects` in sentences, and a `confirmation`.
+        `added`, `dropped`, `dropped_succeeded`, `stopped`, `redone`, `recut`, `remade` and `stale`
+        in frames, `effects` in sentences, and a `confirmation`.
         """
         layer_id, actor = self.object_id, self.actor
         recuts = not RECUT_KEYS.isdisjoint(request.data)
@@ -137,7 +137,7 @@ class LayerViewSet(WorkViewSet):
                 report, confirmation = preview_recut(layer_id, changes, actor=actor)
                 answer = report._asdict() | {"confirmation": confirmation}
                 return self.reply(answer, RecutPreviewSerializer)
-            if recuts or confirmation:
+            if recuts or confirmation or "keep_stale" in changes:
                 recut_layer(
                     layer_id, changes, actor=actor, reason=reason, confirmation=confirmation
                 )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db.models import OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce, Now
 
-from layers.commands.targets import CHANGEABLE
+from layers.commands.targets import CHANGEABLE, QUEUED
 from layers.models import Command, Frame
 from layers.models.jobs import STALE, FrameQuerySet
 from layers.models.selection import count_frames
@@ -29,6 +29,8 @@ def mark_stale(frames: QuerySet[Frame]) -> int:
     """Mark frames of a locked job as stale. Returns how many it marked."""
     marked = count_frames(could_go_stale(frames))
     could_go_stale(frames).update(stale=True, changed_at=Now())
+    # Unseen, and gone with its next start. It bars adopting an attempt that was lost with its host.
+    frames.filter(QUEUED, stale=False).exclude(grant=None).update(stale=True)
     return marked
 
 

@@ -14,6 +14,7 @@ from layers.commands.targets import (
     droppable_dependencies,
     has_selection,
     layers_of,
+    selected_frames,
 )
 from layers.dependencies.links import unlink
 from layers.lifecycle.admission import admit_retry, cap_if_reopened
@@ -53,7 +54,7 @@ def apply_command(command: Command, enqueue: Enqueue) -> int:
         case Verb.RETRY_FRAMES:
             return _retry(command, enqueue)
         case Verb.MARK_STALE:
-            changed = mark_stale(changeable_frames(command))
+            changed = mark_stale(selected_frames(command))
         case Verb.REORDER_FRAMES:
             changed = ordering.reorder(command, job.layers.get(pk=command.layer_id or 0))
         case Verb.STAGGER_FRAMES:

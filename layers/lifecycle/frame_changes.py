@@ -13,6 +13,7 @@ from layers.queries import commands_sql, gates_sql
 from layers.queries import frame_changes_sql as sql
 from sessions.common.bus import notify
 from sessions.common.queries import int_array, json_rows
+from sessions.common.wording import count_of
 from sessions.events import record_events
 from sessions.ledger import stop_grants
 from sessions.models import Cause, Event
@@ -52,6 +53,7 @@ class _NewJobState(NamedTuple):
     id: int
     name: str
     state: str
+    stale_frames: int | None
 
 
 @dataclass
@@ -204,4 +206,6 @@ def _job_event(job: _NewJobState) -> Event:
         kind, happened = "job_reopened", "is active again"
     else:
         kind, happened = f"job_{job.state}", "was killed" if job.state == "killed" else job.state
+        if job.stale_frames:
+            happened += f", with {count_of(job.stale_frames, 'stale frame')}"
     return Event(kind=kind, message=f"Job {job.name} {happened}.", session_id=job.id)

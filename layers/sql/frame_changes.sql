@@ -125,7 +125,11 @@ WITH totals AS (
       AND job_id <> on_job_id
     RETURNING pg_notify('farm_cycle', '')
 )
-SELECT id, name, state FROM turned
+SELECT id, name, state, (
+    SELECT sum((SELECT sum(size) FROM layers_frame
+                WHERE layer_id = layer.id AND stale AND state IN ('running', 'succeeded')))::int
+    FROM layers_layer layer WHERE layer.job_id = turned.id)
+FROM turned
 
 -- name: take_rechecks
 WITH free AS (

@@ -66,9 +66,9 @@ def change(layer, **settings):
     return update_layer(layer.pk, data, actor=actor())
 
 
-def recut(layer, by=None, **settings):
+def recut(layer, by=None, keep_stale=False, **settings):
     data = validated(LayerEditSerializer, settings, partial=True)
-    return recut_layer(layer.pk, data, actor=by or actor())
+    return recut_layer(layer.pk, data | {"keep_stale": keep_stale}, actor=by or actor())
 
 
 def cycle(sweep=False):

@@ -12,10 +12,10 @@ from rest_framework.exceptions import ValidationError
 
 from layers.actions.dependencies import GRAPH_LOCK
 from layers.actions.recutting.dependants import on_chunks, relink
+from layers.actions.recutting.outdated import find_outdated, following_jobs, remake
 from layers.actions.recutting.plan import OldChunk, has_a_file_a_frame, plan_recut
 from layers.actions.recutting.report import Recut, report_of
 from layers.actions.recutting.rows import place_as_written, replace_chunks
-from layers.actions.recutting.stale import mark_outdated
 from layers.actions.setting_checks import check_layer_changes, require_may_change_settings
 from layers.actions.settings import describe_changes, update_layer
 from layers.dependencies.loops import refuse_loops
@@ -34,6 +34,7 @@ from sessions.access.once import REMEMBERED_FOR, once
 from sessions.actions.locking import lock_advisory, lock_sessions, wait_until_free
 from sessions.common.errors import Conflict
 from sessions.common.rows import find_row
+from sessions.ledger import lock_free_sessions
 from sessions.models import Demand
 
 SALT = "layers.recut"
@@ -41,10 +42,10 @@ RECUT_KEYS = frozenset(key for key, each in Layer.SETTINGS.items() if each.recut
 
 
 def lock_to_recut(layer_id: int, actor: Actor) -> Layer:
-    """Lock its job, the dependency graph, and the jobs that its chunks are linked with."""
+    """Lock its job, the dependency graph, and the jobs that are linked with it or follow it."""
     job_id = find_row(Layer.objects.only("job"), layer_id).job_id
     changeable_job(job_id, actor)
-    jobs = {job_id, *_linked_jobs(layer_id)}
+    jobs = following_jobs(job_id, actor) | _linked_jobs(layer_id)
     if Dependency.objects.filter(job__in=jobs).exists():
         wait_until_free(jobs)  # Or everyone would wait for the graph.
         lock_advisory(GRAPH_LOCK)
@@ -73,7 +74,10 @@ def recut_layer(
     reason: str = "",
     confirmation: str = "",
 ) -> Recut:
-    """Change `frames` or `chunk`, and any other settings. With a `confirmation`, as previewed."""
+    """Change `frames` or `chunk`, and any other settings. With a `confirmation`, as previewed.
+
+    With `keep_stale` among the changes, what was made from the old range is not made again.
+    """
     layer = lock_to_recut(layer_id, actor)
     if not confirmation:
         return _change(layer, changes, actor, reason)
@@ -97,7 +101,7 @@ def recut_layer(
 
 
 def _asked(layer: Layer, changes: Mapping[str, Any]) -> str:
-    asked = layer.pk, changes.get("frames"), changes.get("chunk")
+    asked = layer.pk, changes.get("frames"), changes.get("chunk"), bool(changes.get("keep_stale"))
     return sha256(str(asked).encode()).hexdigest()
 
 
@@ -107,6 +111,7 @@ def _linked_jobs(layer_id: int) -> set[int]:
 
 def _change(layer: Layer, changes: Mapping[str, Any], actor: Actor, reason: str) -> Recut:
     others = {key: value for key, value in changes.items() if key not in RECUT_KEYS}
+    keep_stale = others.pop("keep_stale", False)
     asked = {key: changes[key] for key in RECUT_KEYS & changes.keys()}
     if "frames" in asked:
         asked["frames"] = format_range(asked["frames"])
@@ -118,14 +123,20 @@ def _change(layer: Layer, changes: Mapping[str, Any], actor: Actor, reason: str)
         require_may_change_settings(layer, settings, actor)
         is_verbatim = others.get("verbatim", False)
         check_layer_changes(layer, others | settings, is_verbatim=is_verbatim)
-        report = _recut(layer, settings, others, actor, reason)
+        report = _recut(layer, settings, others, actor, reason, keep_stale=keep_stale)
     if others.keys() - {"verbatim"}:
         update_layer(layer.pk, others, actor=actor, reason=reason)
     return report
 
 
 def _recut(
-    layer: Layer, settings: Mapping[str, Any], others: Mapping[str, Any], actor: Actor, reason: str
+    layer: Layer,
+    settings: Mapping[str, Any],
+    others: Mapping[str, Any],
+    actor: Actor,
+    reason: str,
+    *,
+    keep_stale: bool,
 ) -> Recut:
     if layer.name == DRIVER:
         raise ValidationError({"frames": "A job's driver has one frame."})
@@ -146,11 +157,15 @@ def _recut(
         resize="chunk" in settings,
         may_cut_finished=has_a_file_a_frame(layer.outputs),
     )
-    if plan.added or plan.redone:
+    # It holds these locks already, but for a job that has become active since it took them.
+    following = lock_free_sessions(following_jobs(job.pk, actor))
+    locked = following | _linked_jobs(layer.pk)
+    remake_in = () if keep_stale else following
+    outdated = find_outdated(layer, plan, old, wanted, locked=locked, remake_in=remake_in)
+    if plan.added or plan.redone or outdated.remade:
         refuse_held_retry(job, actor)
         admit_more_work(job, actor)
     details = describe_changes(layer, settings)
-    stale = mark_outdated(layer, plan, old, wanted, {job.pk, *_linked_jobs(layer.pk)})
     changes = FrameChanges()
     because = f": {reason}" if reason else "."
     replace_chunks(layer, plan, f"{actor.name} changed the layer's frames{because}", changes)
@@ -163,8 +178,9 @@ def _recut(
     relink(layer, plan, changes)
     if on_chunks(layer.pk).exists():
         refuse_loops(job.pk)
-    changes.settle()
+    remake(layer, plan, outdated, changes, actor)
     cap_if_reopened(job, actor)
     actor.record("update", layer, job_id=job.pk, reason=reason, details=details)
     is_active = Job.objects.filter(pk=job.pk, state=Job.State.ACTIVE).exists()
-    return report_of(layer, plan, stale, reopens=is_active and job.state != Job.State.ACTIVE)
+    reopens = is_active and job.state != Job.State.ACTIVE
+    return report_of(layer, plan, outdated, old, reopens=reopens)

@@ -34,6 +34,18 @@ class Witness:
         for number in self.renders[layer.pk].keys() - wanted:
             del self.renders[layer.pk][number]
 
+    def redo_after_a_new_link(self, sim, before, chunks):
+        """From the first chunk that has started and now follows another frame than it did."""
+        after, started = self.wanted[sim.pk], self.renders[sim.pk]
+        for first in sorted(map(min, chunks)):
+            was, now = (
+                max((n for n in each if n < first), default=None) for each in (before, after)
+            )
+            if now is not None and was != now:
+                for number in [number for number in started if number >= first]:
+                    del started[number]
+                return
+
     def watch(self, reads):
         grants = ledger.live_grants()
         for grant in (grant for grant in grants if grant.pk not in self.live):
@@ -78,7 +90,7 @@ def test_every_wanted_frame_is_rendered_once(seed):
     other = ledger.submit(
         layer("grade", "frame_by_frame", job=job.pk, layer="comp"), max_retries=100
     )
-    layers = _, render, comp, grade = [*job.layers.all(), other.layers.get()]
+    layers = sim, render, comp, grade = [*job.layers.all(), other.layers.get()]
     reads, witness = {comp.pk: render.pk, grade.pk: comp.pk}, Witness(layers)
 
     def advance(share, causes):
@@ -95,9 +107,13 @@ def test_every_wanted_frame_is_rendered_once(seed):
         changes["paused"] = dice.random() < 0.3
         changes = dict(dice.sample(sorted(changes.items()), dice.randint(1, 3)))
         before = witness.wanted[edited.pk]
-        report = ledger.recut(edited, **changes)
+        started = sim.frames.exclude(grant=None)
+        chunks = [numbers_in(frame.frames) for frame in started]
+        report = ledger.recut(edited, keep_stale=edited != sim, **changes)
         if "frames" in changes:
             witness.want(edited, changes["frames"])
+        if edited == sim:
+            witness.redo_after_a_new_link(sim, before, chunks)
         after = witness.wanted[edited.pk]
         assert (report.added, report.dropped) == (len(after - before), len(before - after))
         ledger.assert_consistent()

@@ -9,9 +9,10 @@ from layers.commands.queue import run_commands
 from layers.dependencies.outside import UpstreamJobs
 from layers.launch.revisions import started_with
 from layers.models import Frame, Layer
+from layers.provider import LayerProvider
 from layers.why.jobs import why_job
 from sessions.common.errors import Conflict
-from sessions.models import Grant
+from sessions.models import Event, Grant, Session
 from tests.support.ledger import (
     actor,
     add_host,
@@ -150,7 +151,7 @@ def test_a_cut_running_chunk_starts_again_only_once_its_process_has_gone():
     assert chunks(layer) == {"1-5": "running"}
 
 
-def test_dependants_follow_and_the_old_movie_is_stale():
+def test_dependants_follow_and_ended_jobs_are_only_marked_stale():
     job = submit(
         {"frames": "1-2"},
         {"name": "comp", "frames": "1-2", "depends": on("render", "frame_by_frame")},
@@ -167,7 +168,7 @@ def test_dependants_follow_and_the_old_movie_is_stale():
     assert stale(comp) == stale(movie) == []
     recut(comp, frames="1-4")
     recut(other.layers.get(), frames="2-4")
-    assert stale(movie) == ["1"]
+    assert states(movie) == {1: "depend"}
     cycle()
     assert (running(render), running(comp)) == ([3, 4], [])
     finish(live_grants()[1:])
@@ -176,7 +177,7 @@ def test_dependants_follow_and_the_old_movie_is_stale():
     assert "depend" not in (states(comp)[4], states(other.layers.get())[4])
 
 
-def test_a_simulation_closes_its_gap_and_is_stale_after_a_new_start():
+def test_a_simulation_closes_its_gap_and_starts_again_after_a_new_start():
     layer = one_layer("3-6", depends=on("render", "previous_frame"))
     cycle()
     finish(live_grants())
@@ -184,16 +185,85 @@ def test_a_simulation_closes_its_gap_and_is_stale_after_a_new_start():
     finish(live_grants(), "killed")
     assert running(layer) == [5]
     recut(layer, frames="2-3,5-6")
-    assert stale(layer) == ["3", "5"]
+    finish(live_grants(), "killed")
+    assert states(layer) == {2: "running", 3: "depend", 5: "depend", 6: "depend"}
 
 
-def test_frames_that_were_told_the_last_frame_are_stale_when_it_changes():
-    layer = one_layer("1-2", command="slate {frame} of $FARM_LAST_FRAME")
+def test_frames_that_were_told_the_last_frame_are_redone_when_it_changes():
+    layer = one_layer("1-4", chunk=2, command="slate {frames} of $FARM_LAST_FRAME")
     run_to_end()
-    recut(layer, frames="0-2")
-    assert stale(layer) == []
-    recut(layer, frames="0-3")
-    assert stale(layer) == ["1", "2"]
+    assert recut(layer, frames="0-4").remade == 0
+    assert recut(layer, frames="0-3").remade == 3
+    assert chunks(layer) == {"0": "waiting", "1-2": "waiting", "3": "waiting"}
+
+
+def shot(**settings):
+    movie = {"name": "movie", "command": "encode 0001 0003", "depends": ["render"]}
+    return submit({"frames": "1-3"}, movie, {"name": "mail", "depends": ["movie"]}, **settings)
+
+
+@pytest.mark.parametrize("frames", ["1-4", "1-2"])
+def test_the_movie_of_the_old_range_is_made_again_before_the_job_succeeds(frames):
+    render, movie, mail = shot().layers.all()
+    run_to_end()
+    report = recut(render, frames=frames)
+    assert (report.remade, report.stale, state_of(render.job)) == (2, 0, "active")
+    assert "Redoes 2 frames made from the old range, in movie, mail." in report.effects
+    assert "The command of movie seems to name the old range: set it too." in report.effects
+    run_to_end()
+    order = Grant.objects.order_by("pk").values_list("demand", flat=True)
+    assert list(order[5:]) == [render.pk] * (frames == "1-4") + [movie.pk, mail.pk]
+    assert state_of(render.job) == "succeeded"
+
+
+def test_a_running_movie_starts_again_in_an_active_job_that_the_editor_may_change():
+    ann, layer = actor("ann", "artist"), one_layer("1-2")
+    Session.objects.filter(pk=layer.job_id).update(user=ann.user)
+    hers = submit({"depends": [{"job": layer.job_id}]}, by=ann).layers.get()
+    his = submit({"depends": [{"job": layer.job_id}]}, by=actor("bob", "artist")).layers.get()
+    cycle()
+    finish(live_grants())
+    cycle()
+    report = recut(layer, by=ann, frames="1-3")
+    run_commands(his.job_id)
+    assert (report.remade, report.stale, stale(his)) == (1, 1, ["1"])
+    finish(live_grants(hers))  # Its success comes too late to count.
+    assert (states(hers), running(layer)) == ({1: "depend"}, [3])
+
+
+def test_a_movie_that_was_lost_with_its_host_is_not_adopted_after_a_new_range():
+    render, movie, _ = shot().layers.all()
+    for _ in range(3):
+        cycle()
+        finish(live_grants(render))
+    [lost] = live_grants(movie)
+    change(movie, paused=True)
+    finish([lost], "host_lost")
+    assert LayerProvider().may_adopt(lost.unit, lost.pk)
+    recut(render, frames="1-2")
+    assert not LayerProvider().may_adopt(lost.unit, lost.pk)
+
+
+def test_a_frame_that_was_marked_done_is_not_replaced():
+    render, movie, _ = shot().layers.all()
+    command("mark-done-frames", movie)
+    assert recut(render, frames="1-4").stale == 1
+    assert states(movie) == {1: "succeeded"}
+
+
+def test_keep_stale_keeps_the_movie_and_the_jobs_end_says_so(wrangler):
+    render, movie, _ = shot().layers.all()
+    run_to_end()
+    path, body = f"layers/{render.pk}/", {"frames": "1-4", "keep_stale": True}
+    counted = wrangler.call("patch", path, body | {"preview": True}, expect=200)
+    assert (counted["remade"], counted["stale"]) == (0, 2)
+    body["confirmation"] = counted["confirmation"]
+    wrangler.call("patch", path, body | {"keep_stale": False}, expect=400)
+    wrangler.call("patch", path, body, expect=200)
+    run_to_end()
+    assert stale(movie) == ["1"]
+    ending = Event.objects.filter(kind="job_succeeded").latest("pk")
+    assert ending.message == "Job job succeeded, with 2 stale frames."
 
 
 def test_waiting_for_a_frame_that_goes_is_waiting_for_its_layer():

@@ -46,4 +46,5 @@ def act(actor: Actor, reason: str, form: QueryDict, layer_id: int) -> str:
 
 
 def _changes(form: QueryDict) -> dict[str, Any]:
-    return validated(LayerEditSerializer, edited(form, *RECUT_KEYS), partial=True)
+    changes = validated(LayerEditSerializer, edited(form, *RECUT_KEYS), partial=True)
+    return changes and changes | {"keep_stale": "keep_stale" in form}
