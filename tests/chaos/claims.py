@@ -19,6 +19,10 @@ SELECT g.id, g.uuid::text, g.unit, g.cause, g.adopted_from_id,
        (SELECT name FROM farm_sessions_host WHERE id = g.host_id)
 FROM farm_sessions_grant g ORDER BY g.id
 """
+DROPPED = """
+SELECT f.id, layer.job_id AS job, layer.name, f.number, f.overlapped
+FROM layers_frame f JOIN layers_layer layer ON layer.id = f.layer_id WHERE f.dropped <> 0
+"""
 LOSSES = """
 SELECT host.name, extract(epoch FROM e.at)::float
 FROM farm_sessions_event e JOIN farm_sessions_host host ON host.id = e.host_id
@@ -36,11 +40,15 @@ def read_claims(farm):
     names = {job["id"]: job["name"] for job in farm.list("jobs/?page_size=1000")}
     rows = farm.list("frames/?page_size=1000")
     frames = {row["id"]: (names[row["job"]], row["layer_name"], row["number"]) for row in rows}
+    flagged = {frames[row["id"]] for row in rows if row["overlapped"]}
+    for pk, job, layer, number, overlapped in farm.sql(DROPPED):
+        frames[pk] = names[job], layer, number
+        flagged |= {frames[pk]} if overlapped else set()
     check = farm.cli("check")
     return {
         # A job that was stored twice shows as two successes of each frame.
         "states": {frames[row["id"]]: row["state"] for row in rows},
-        "flagged": {frames[row["id"]] for row in rows if row["overlapped"]},
+        "flagged": flagged,
         "attempts": _attempts(farm, frames),
         "losses": [(host, at - _boot()) for host, at in farm.sql(LOSSES)],
         "check_output": f"exit {check.returncode}: {check.stdout}{check.stderr}"

@@ -62,6 +62,9 @@ class Evidence:
     # By travelling job, and then by path.
     inputs: dict[str, dict[str, str]] = field(default_factory=dict)
     outputs: dict[str, dict[str, Output]] = field(default_factory=dict)
+    # By layer: when the farm had confirmed its new range, and when its approval was sent.
+    edits: dict[tuple[str, str], float] = field(default_factory=dict)
+    approvals: dict[tuple[str, str], float] = field(default_factory=dict)
 
     @cached_property
     def layers(self):
@@ -83,16 +86,48 @@ class Evidence:
                 found[attempt.frame].append(uuid)
         return found
 
-    def frames_of(self, job, layer):
-        first, last = map(int, self.layers[job, layer]["frames"].split("-"))
+    def standing(self, frame):
+        return [uuid for uuid in self.successes.get(frame, ()) if not self.is_outdated(uuid)]
+
+    @cached_property
+    def old_ends(self):
+        """By frame: the line on which any run that the farm accepted reached its end."""
+        accepted = (self.runs.get(uuid) for uuids in self.successes.values() for uuid in uuids)
+        return {run.frame: run.last for run in accepted if run and run.finished}
+
+    def frames_of(self, job, layer, *, old=False):
+        """A layer whose range was changed has the earlier one under `was`."""
+        own = self.layers[job, layer]
+        first, last = map(int, own["was" if old and "was" in own else "frames"].split("-"))
         return [(job, layer, number) for number in range(first, last + 1)]
 
-    def awaited_by(self, frame):
+    def awaited_by(self, frame, *, old=False):
         job, layer, number = frame
         for entry in self.layers[job, layer].get("depends", ()):
             target = entry.get("job", job), entry["layer"]
             by_frame = entry.get("type") == "frame_by_frame"
-            yield from [(*target, number)] if by_frame else self.frames_of(*target)
+            whole = self.frames_of(*target, old=old)
+            yield from [(*target, number)] if by_frame and (*target, number) in whole else whole
+
+    def predates_an_edit(self, uuid):
+        """Whether it was booked while what it waits for may still have had its old range."""
+        attempt = self.attempts.get(uuid)
+        job, layer, _ = attempt.frame if attempt else self.runs[uuid].frame
+        depends = self.layers[job, layer].get("depends", ())
+        edits = (self.edits.get((each.get("job", job), each["layer"])) for each in depends)
+        return bool(attempt) and any(at and attempt.booked_at < at for at in edits)
+
+    def is_outdated(self, uuid):
+        """A success that a new range has spoilt, and that the farm must replace with another."""
+        frame, run = self.attempts[uuid].frame, self.runs.get(uuid)
+        return (
+            bool(run)
+            and self.predates_an_edit(uuid)
+            and any(
+                self.rendered_at(each) > run.first
+                for each in set(self.awaited_by(frame)) - set(self.awaited_by(frame, old=True))
+            )
+        )
 
     def travelled(self):
         """Each frame of a travelling job, with its output if that came home."""
@@ -102,7 +137,7 @@ class Evidence:
 
     def rendered_at(self, frame):
         """The line on which the run that the farm accepted reached its end."""
-        runs = [self.runs.get(uuid) for uuid in self.successes[frame]]
+        runs = [self.runs.get(uuid) for uuid in self.standing(frame)]
         ends = [run.last for run in runs if run and run.finished and run.frame == frame]
         return min(ends, default=math.inf)
 
@@ -141,12 +176,12 @@ def no_frame_lost(evidence):
             if (state := evidence.states.get(frame, "missing")) != "succeeded":
                 yield f"{frame} is {state}"
             elif evidence.rendered_at(frame) == math.inf:
-                yield f"{frame} succeeded by a run that never reached its end"
+                yield f"{frame} succeeded by a run that never reached its end, or had an old range"
 
 
 def no_success_twice(evidence):
     for frame, uuids in evidence.successes.items():
-        if len(uuids) > 1:
+        if len(uuids) > 1 and (len(uuids) > 2 or len(evidence.standing(frame)) > 1):
             yield f"{frame} has {len(uuids)} successes"
 
 
@@ -163,9 +198,34 @@ def no_needless_repeat(evidence):
 
 def dependencies_respected(evidence):
     for run in evidence.runs.values():
+        if evidence.predates_an_edit(run.uuid):
+            then = evidence.awaited_by(run.frame, old=True)
+            if all(evidence.old_ends.get(frame, math.inf) < run.first for frame in then):
+                continue
         needed = evidence.awaited_by(run.frame)
         if early := [frame for frame in needed if evidence.rendered_at(frame) > run.first]:
             yield f"{run.frame} began before {early[0]} was rendered"
+
+
+def ranges_followed(evidence):
+    """A dropped frame leaves its layer, and is not booked once the farm has said so."""
+    for layer, at in evidence.edits.items():
+        dropped = set(evidence.frames_of(*layer, old=True)) - set(evidence.frames_of(*layer))
+        for frame in sorted(dropped & evidence.states.keys()):
+            yield f"{frame} was dropped, and is still {evidence.states[frame]}"
+        for attempt in evidence.attempts.values():
+            if attempt.frame in dropped and attempt.booked_at > at + CLOCK_STEP:
+                yield f"{attempt.frame} was booked after it was dropped"
+
+
+def approvals_awaited(evidence):
+    for run in evidence.runs.values():
+        approved_at = evidence.approvals.get(run.frame[:2], math.inf)
+        if (
+            evidence.layers[run.frame[:2]].get("approval")
+            and run.began_at < approved_at - CLOCK_STEP
+        ):
+            yield f"{run.frame} began before it was approved"
 
 
 def outputs_came_home(evidence):
@@ -282,6 +342,8 @@ CHECKS = (
     no_success_twice,
     no_needless_repeat,
     dependencies_respected,
+    ranges_followed,
+    approvals_awaited,
     outputs_came_home,
     trees_exact,
     no_retry_for_a_transfer,

@@ -77,6 +77,8 @@ class Chaos:
         self.slot_marks.path.touch()
         self.jobs, self.stored, self.faults = [], {}, Counter()
         self.inputs = {}  # By travelling job: the hash of each path.
+        self.edits, self.approvals = {}, {}  # By layer: when answered, and when asked for.
+        self._cues = []  # Each a frame, and the request to make once it has begun.
         self._shots = 0
         self._losses = _deal(self.random, HOST_FAULTS)
         self._host_faults = _deal(self.random, BRIEF_HOST_FAULTS)
@@ -176,9 +178,31 @@ class Chaos:
         self._submit(job)
         if self._shots % 2 == 0:
             self._submit(*workload.trip(self.random, self._shots // 2, self.marks.path))
+        else:
+            self._submit_and_edit(self._shots // 2)
         self._shots += 1
         until = time.monotonic() + self.random.uniform(0.2, 1)
         self._wait("a pause", lambda: time.monotonic() > until)
+
+    def _submit_and_edit(self, number):
+        """Its range changes once its movie has begun or, for every second job, in mid-render."""
+        job = workload.cut(self.random, number)
+        name = job["name"]
+        self._submit(job)
+        cue = (name, "render", 2) if number % 2 else (name, "movie", 1)
+        self._cues.append((cue, partial(self._edit, name)))
+        self._cues.append(((name, "comp", 9), partial(self._approve, name)))
+
+    def _edit(self, name):
+        for layer in self.stored[name]["layers"][:2]:
+            self._insist("PATCH", f"layers/{layer['id']}/", {"frames": workload.NEW_RANGE})
+            self.edits[name, layer["name"]] = time.clock_gettime(time.CLOCK_BOOTTIME)
+
+    def _approve(self, name):
+        time.sleep(1)  # So that the layer is often ready before it is approved.
+        layer = self.stored[name]["layers"][-1]
+        self.approvals[name, layer["name"]] = time.clock_gettime(time.CLOCK_BOOTTIME)
+        self._insist("POST", f"layers/{layer['id']}/approve/", {})
 
     def _note(self, fault, victim=""):
         self.faults[fault] += 1
@@ -199,6 +223,9 @@ class Chaos:
             while self._requests and self._requests[0].done():
                 self._requests.pop(0).result()
             self.marks.read_on()
+            for cue in [cue for cue in self._cues if self.marks.of(cue[0])]:
+                self._cues.remove(cue)
+                self._later(cue[1])
             if value := condition():
                 return value
             assert time.monotonic() < deadline, f"Waited {PATIENCE} s for {what}."
@@ -231,6 +258,7 @@ class Chaos:
             patient = SimpleNamespace(api=self._insist, post=partial(self._insist, "POST"))
             job["inputs"] = upload_to(patient, inputs)
         for layer in job["layers"]:
+            layer["frames"] = layer.pop("was", layer["frames"])
             for entry in layer.get("depends", ()):
                 if "job" in entry:
                     entry["job"] = self.stored[entry["job"]]["id"]
@@ -265,6 +293,7 @@ class Chaos:
         self._wait("the last faults to be mended", lambda: not self._mends)
         self._wait_for_requests()
         self._wait("every job to finish", self._is_settled)
+        self._wait_for_requests()
         leftovers = self._leftovers(self.work)
         claims, events = read_claims(self.farm), count_events(self.farm)
         slot_figures = count_slots(self.farm)
@@ -274,6 +303,7 @@ class Chaos:
         leftovers += self._leftovers(self.farm.folder)
         runs = under_their_grants(self.marks.read_on().runs, claims["attempts"])
         claims["slots"] = self.slot_marks.read_on().runs
+        claims |= {"edits": self.edits, "approvals": self.approvals}
         evidence = Evidence(self.jobs, workload.LIMITS, CORES, runs, **claims, leftovers=leftovers)
         fenced = [run for run in runs.values() if evidence.fences[run.frame[0]]]
         paused = [
@@ -293,6 +323,10 @@ class Chaos:
             "paused runs adopted": sum(attempt.cause == "succeeded" for attempt in paused),
             "paused runs dropped": sum(attempt.cause != "succeeded" for attempt in paused),
             **slot_figures,
+            "ranges changed": len(self.edits),
+            "movies made again": sum(
+                len(self.marks.of((name, "movie", 1))) > 1 for name, _ in self.approvals
+            ),
             "outputs that travelled": sum(map(len, evidence.outputs.values())),
             "transfers cut": sum(cable.transfers_cut for cable in self.rig.cables.values()),
         }

@@ -212,3 +212,32 @@ def test_a_lost_output_and_a_retry_spent_on_a_transfer_are_found(travelled):
     del travelled.outputs["job"]["b/2"]
     travelled.attempts["unstarted"] = Attempt(A1, "launch_failed")
     assert list(judge(travelled)) == ["outputs_came_home", "no_retry_for_a_transfer"]
+
+
+@pytest.mark.parametrize(
+    ("story", "finding"),
+    [
+        ("+a1x -a1x +b1x -b1x +a2x -a2x +b1y -b1y", ""),
+        ("+a1x -a1x +b1x -b1x +a2x -a2x", "no_frame_lost"),  # The old movie stands.
+        ("+a1x -a1x +b1x -b1x +b1y -b1y +a2x -a2x", "dependencies_respected"),
+        ("+b1x -b1x +a1x -a1x +a2x -a2x +b1y -b1y", "dependencies_respected"),
+        ("+a1x -a1x +b1x -b1x +a2x -a2x +b1y -b1y +b1z -b1z", "no_success_twice"),
+        ("+a1x .a1x .a1x .a1x +a1y -a1y +a2x -a2x +b1y -b1y", "ranges_followed"),
+    ],
+)
+def test_a_range_that_changes_after_the_fourth_mark(evidence, story, finding):
+    found = evidence(story, depends="whole")
+    first, second = found.jobs[0]["layers"]
+    first["was"], first["frames"], second["frames"] = "1-1", "2-2", "1-1"
+    found.edits = {("job", "a"): 4.5}
+    del found.states[A1]
+    for uuid, attempt in found.attempts.items():
+        attempt.booked_at = found.runs[uuid].began_at
+    assert failed(found) == finding
+
+
+@pytest.mark.parametrize(("at", "finding"), [(4.5, ""), (5.5, "approvals_awaited")])
+def test_a_layer_that_needs_approval(evidence, at, finding):
+    found = evidence(IN_TURN)
+    found.jobs[0]["layers"][1]["approval"], found.approvals = True, {("job", "b"): at}
+    assert failed(found) == finding

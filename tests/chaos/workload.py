@@ -75,6 +75,27 @@ def trip(random, number, marks):
     return {"name": name, "fence": fence, "max_retries": 10, "layers": layers}, inputs
 
 
+OLD_RANGE, NEW_RANGE = "1-6", "3-9"
+
+
+def cut(random, number):
+    """A job that is submitted with OLD_RANGE, changed as it runs, and then approved."""
+    name = f"cut-{number}"
+
+    def layer(layer, *depends, **settings):
+        return _layer(name, layer, 1, {"NAP": 0.2, "NAPS": 1}, depends=list(depends), **settings)
+
+    edited = {"frames": NEW_RANGE, "was": OLD_RANGE}
+    layers = [
+        layer("render", max_per_host=1) | edited,
+        layer("comp", {"layer": "render", "type": "frame_by_frame"}) | edited,
+        layer("movie", {"layer": "comp"}),
+        layer("deliver", {"layer": "movie"}, approval=True),
+    ]
+    fence = random.choice([None, None, True])
+    return {"name": name, "fence": fence, "priority": 80, "max_retries": 10, "layers": layers}
+
+
 def frame_count(jobs):
     return sum(int(layer["frames"].split("-")[1]) for job in jobs for layer in job["layers"])
 
