@@ -206,6 +206,7 @@ paths:
             - stuck
             - trouble
             - approval
+            - budget
             - limit
             - events
             - quarantined
@@ -4331,8 +4332,8 @@ paths:
         Change settings. Timeouts and added limits also reach frames that are running.
 
         With `preview`, nothing changes, and the answer is what `frames` and `chunk` would do:
-        `added`, `dropped`, `dropped_succeeded`, `stopped`, `redone`, `recut` and `stale` in frames,
-        `effects` in sentences, and a `confirmation`.
+        `added`, `dropped`, `dropped_succeeded`, `stopped`, `redone`, `recut`, `remade` and `stale`
+        in frames, `effects` in sentences, and a `confirmation`.
       parameters:
       - in: path
         name: id
@@ -6971,11 +6972,14 @@ paths:
                         core_hours_lost:
                           type: number
                           format: double
+                        over_budget:
+                          type: boolean
                       required:
                       - core_hours_lost
                       - demand
                       - id
                       - name
+                      - over_budget
                       - share
                       - used_cores
                 required:
@@ -8855,6 +8859,7 @@ components:
           - stuck
           - trouble
           - approval
+          - budget
           - limit
           - events
           - quarantined
@@ -9972,7 +9977,7 @@ components:
           type: integer
           maximum: 100
           minimum: 0
-          description: 0-100, higher first.
+          description: 0-100, higher first. A pool may have a ceiling.
         deadline:
           type: string
           format: date-time
@@ -10159,7 +10164,7 @@ components:
           maximum: 100
           minimum: 0
           default: 50
-          description: 0-100, higher first.
+          description: 0-100, higher first. A pool may have a ceiling.
         deadline:
           type: string
           format: date-time
@@ -11496,7 +11501,7 @@ components:
           type: integer
           maximum: 100
           minimum: 0
-          default: 50
+          description: 'Unset: 50, or its pool''s ceiling.'
         deadline:
           type: string
           format: date-time
@@ -12447,7 +12452,7 @@ components:
           maximum: 100
           minimum: 0
           default: 50
-          description: 0-100, higher first.
+          description: 0-100, higher first. A pool may have a ceiling.
         deadline:
           type: string
           format: date-time
@@ -12774,6 +12779,10 @@ components:
           type: boolean
           default: false
           description: Change nothing, and say what `frames` and `chunk` would do.
+        keep_stale:
+          type: boolean
+          description: Mark what was made from the old range stale, and do not redo
+            it.
         confirmation:
           type: string
           description: 'From a preview: do just that, and only once.'
@@ -12863,6 +12872,30 @@ components:
           type: boolean
         allows_reservations:
           type: boolean
+        members:
+          type: array
+          items:
+            type: string
+            pattern: ^[\w.@+-]+$
+            maxLength: 255
+          description: 'Who may submit here. Empty: anyone.'
+        max_priority:
+          type: integer
+          maximum: 100
+          minimum: 0
+          nullable: true
+          description: The most that an artist may ask for.
+        budget:
+          type: number
+          format: double
+          nullable: true
+          description: Core-hours in each period.
+        budget_period:
+          enum:
+          - day
+          - week
+          - month
+          type: string
       example:
         weight: 2
     PatchedPresetSettings:
@@ -13109,7 +13142,7 @@ components:
           type: integer
           maximum: 100
           minimum: 0
-          default: 50
+          description: 'Unset: 50, or its pool''s ceiling.'
         deadline:
           type: string
           format: date-time
@@ -13310,6 +13343,30 @@ components:
           type: boolean
         allows_reservations:
           type: boolean
+        members:
+          type: array
+          items:
+            type: string
+            pattern: ^[\w.@+-]+$
+            maxLength: 255
+          description: 'Who may submit here. Empty: anyone.'
+        max_priority:
+          type: integer
+          maximum: 100
+          minimum: 0
+          nullable: true
+          description: The most that an artist may ask for.
+        budget:
+          type: number
+          format: double
+          nullable: true
+          description: Core-hours in each period.
+        budget_period:
+          enum:
+          - day
+          - week
+          - month
+          type: string
         id:
           type: integer
         used_cores:
@@ -13327,11 +13384,38 @@ components:
           format: double
           readOnly: true
           description: Its work that was preempted.
+        budget_used:
+          type: number
+          format: double
+          readOnly: true
+          description: Core-hours, in this period.
+        budget_renews_at:
+          type: string
+          format: date-time
+          readOnly: true
+          description: When this period ends.
+        may_submit:
+          type: boolean
+          readOnly: true
+          description: Whether you may.
+        warnings:
+          type: array
+          items:
+            type: string
+          readOnly: true
+          description: Members who are no active user.
       required:
       - allows_reservations
+      - budget
+      - budget_period
+      - budget_renews_at
+      - budget_used
       - core_hours_lost
       - id
       - max_cores
+      - max_priority
+      - may_submit
+      - members
       - min_cores
       - mode
       - name
@@ -13339,6 +13423,7 @@ components:
       - priority
       - share
       - used_cores
+      - warnings
       - weight
     PoolSettings:
       type: object
@@ -13377,6 +13462,30 @@ components:
           type: boolean
         allows_reservations:
           type: boolean
+        members:
+          type: array
+          items:
+            type: string
+            pattern: ^[\w.@+-]+$
+            maxLength: 255
+          description: 'Who may submit here. Empty: anyone.'
+        max_priority:
+          type: integer
+          maximum: 100
+          minimum: 0
+          nullable: true
+          description: The most that an artist may ask for.
+        budget:
+          type: number
+          format: double
+          nullable: true
+          description: Core-hours in each period.
+        budget_period:
+          enum:
+          - day
+          - week
+          - month
+          type: string
       required:
       - name
       example:
@@ -15012,7 +15121,7 @@ components:
           type: integer
           maximum: 100
           minimum: 0
-          description: 0-100, higher first.
+          description: 0-100, higher first. A pool may have a ceiling.
         deadline:
           type: string
           format: date-time
