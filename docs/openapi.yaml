@@ -194,6 +194,7 @@ paths:
           items:
             enum:
             - service
+            - hook
             - lost
             - burst
             - failing
@@ -8847,6 +8848,7 @@ components:
         kind:
           enum:
           - service
+          - hook
           - lost
           - burst
           - failing
@@ -13205,6 +13207,7 @@ components:
             - host_lost
             - budget_low
             - budget_spent
+            - hook_failed
             type: string
           default:
           - job_succeeded
@@ -13216,7 +13219,8 @@ components:
           - host_lost
           - budget_low
           - budget_spent
-          maxItems: 9
+          - hook_failed
+          maxItems: 10
         enabled:
           type: boolean
     PathMapping:
@@ -15481,6 +15485,7 @@ components:
             - host_lost
             - budget_low
             - budget_spent
+            - hook_failed
             type: string
           default:
           - job_succeeded
@@ -15492,7 +15497,8 @@ components:
           - host_lost
           - budget_low
           - budget_spent
-          maxItems: 9
+          - hook_failed
+          maxItems: 10
         enabled:
           type: boolean
         id:
@@ -15541,6 +15547,7 @@ components:
             - host_lost
             - budget_low
             - budget_spent
+            - hook_failed
             type: string
           default:
           - job_succeeded
@@ -15552,7 +15559,8 @@ components:
           - host_lost
           - budget_low
           - budget_spent
-          maxItems: 9
+          - hook_failed
+          maxItems: 10
         enabled:
           type: boolean
       required:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from django.db import Error
 
-from farmsite.doctor import database, disk, encryption, files, production, programs, services
+from farmsite.doctor import database, disk, encryption, files, hook, production, programs, services
 from farmsite.doctor.findings import Finding, Status
 from farmsite.runtime.database import first_line
 
@@ -21,6 +21,7 @@ CHECKS: dict[str, tuple[Check, str | None]] = {
     "tls": (encryption.tls, "migrations"),
     "programs": (programs.found_programs, "migrations"),
     "files": (files.file_store, "migrations"),
+    "hook": (hook.submission_hook, None),
     "disk": (disk.free_space, None),
     "production": (production.readiness, None),
 }

@@ -3,11 +3,12 @@
 from django.db import transaction
 from rest_framework.exceptions import NotFound, ValidationError
 
-from farmsite.opencue.calls import Caller
+from farmsite.opencue.calls import Caller, Fields
 from farmsite.opencue.layer_services import service_applier
 from farmsite.opencue.lookups import find_job, layer_named, reserve_job_name, unfinished_named
 from farmsite.opencue.spec import CueSpec, Depend, read_spec
 from layers.actions.dependencies import add_dependency
+from layers.actions.hook import review_jobs
 from layers.actions.partitions import add_partition
 from layers.actions.presets import reading_context
 from layers.actions.submission import submit_job
@@ -23,7 +24,6 @@ from sessions.models import Demand, Pool
 UNASKED_PRIORITY = 1  # What pyoutline sends when it is given none.
 
 
-@transaction.atomic
 def launch(text: str, caller: Caller) -> list[Job]:
     spec = read_spec(text)
     caller = caller.claiming(user=spec.user)
@@ -42,11 +42,25 @@ def launch(text: str, caller: Caller) -> list[Job]:
             layers[key]["depends"].append(depend.entry)
         else:
             later.append(depend)
+    files = [
+        validated(JobFileSerializer, job | {"pool": pool}, context=context) for job, _ in wanted
+    ]
+    return _store(spec, wanted, review_jobs(files, caller, context), later, caller)
+
+
+@transaction.atomic
+def _store(
+    spec: CueSpec,
+    wanted: list[tuple[Fields, Fields | None]],
+    files: list[Fields],
+    later: list[Depend],
+    caller: Caller,
+) -> list[Job]:
     jobs = []
-    for document, partition in wanted:
-        data = validated(JobFileSerializer, document | {"pool": pool}, context=context)
-        if data["priority"] == UNASKED_PRIORITY:
-            data["priority"] = capped(find_pool(pool), UNASKED_PRIORITY, caller)
+    own = {}  # By the names in the spec, which the site's hook may have changed.
+    for (document, partition), data in zip(wanted, files, strict=True):
+        if data.get("priority") == UNASKED_PRIORITY:
+            data["priority"] = capped(find_pool(data["pool"]), UNASKED_PRIORITY, caller)
         reserve_job_name(data["name"])
         job = submit_job(data, actor=caller)
         assert job is not None
@@ -55,17 +69,19 @@ def launch(text: str, caller: Caller) -> list[Job]:
         if partition is not None:
             add_partition(validated(PartitionRequestSerializer, partition), job.pk, actor=caller)
         jobs.append(job)
+        own[document["name"]] = job
     for depend in later:
         try:
-            _link(spec, depend, caller)
+            _link(spec, depend, own, caller)
         except NotFound as error:
             raise ValidationError({"depend": error.detail}) from None
     return jobs
 
 
-def _link(spec: CueSpec, depend: Depend, caller: Caller) -> None:
-    job = _job_named(spec, depend.job)
-    entry = validated(DependsSerializer, depend.entry | {"job": _job_named(spec, depend.on_job).pk})
+def _link(spec: CueSpec, depend: Depend, own: dict[str, Job], caller: Caller) -> None:
+    job = _job_named(spec, depend.job, own)
+    on_job = _job_named(spec, depend.on_job, own)
+    entry = validated(DependsSerializer, depend.entry | {"job": on_job.pk})
     layer_id: int | None = None
     frame_id: int | None = None
     if "layer" in depend.waiter:
@@ -78,7 +94,7 @@ def _link(spec: CueSpec, depend: Depend, caller: Caller) -> None:
     add_dependency(entry, job.pk, layer_id, frame_id, actor=caller)
 
 
-def _job_named(spec: CueSpec, written: str) -> Job:
+def _job_named(spec: CueSpec, written: str, own: dict[str, Job]) -> Job:
     """The submitter's own job of that short name, or else anyone's of that full name."""
-    own = spec.job_name(written)
-    return find_job(own if unfinished_named(own).exists() else written)
+    name = spec.job_name(written)
+    return own.get(name) or find_job(name if unfinished_named(name).exists() else written)

@@ -25,7 +25,7 @@ def service_settings(name: str, show: str) -> Settings:
 def service_applier(show: str) -> Callable[[Fields], None]:
     """Makes the function that gives a layer of this show the first of its services that exists."""
     known = set(Preset.objects.filter(show__in=["", show]).values_list("name", flat=True))
-    settings_of = cache(service_settings)
+    settings_of, find = cache(service_settings), cache(find_preset)
 
     def apply(layer: Fields) -> None:
         listed = list(dict.fromkeys(layer.pop("services")))
@@ -34,9 +34,10 @@ def service_applier(show: str) -> Callable[[Fields], None]:
         settings = in_job_file(settings_of(name, show)) if name else {}
         if name:
             layer["preset"] = name
-        if "min_memory" in settings:
-            layer.setdefault("min_memory", settings["min_memory"])
-        layer["tags"] = [*layer.get("tags", settings.get("tags", [])), *systems]
+            if "min_memory" in settings and "min_memory" not in find(name, show):
+                layer.setdefault("min_memory", settings["min_memory"])
+        if systems:
+            layer["tags"] = [*layer.get("tags", settings.get("tags", [])), *systems]
         cores = layer.get("min_cores", settings.get("min_cores", 1))
         if cores != ALL_CORES and _is_fraction(cores):
             layer["threadable"] = False

@@ -32,6 +32,7 @@ from farmsite.runtime.postgres import Cluster
 from farmsite.runtime.processes import spawn
 from farmsite.runtime.supervisor import Child, Supervisor
 from farmsite.runtime.tls import given_context
+from layers.actions.hook.process import hook_warning
 from sessions.access.actors import FARM
 from sessions.access.certificates import farm_certificate
 from sessions.access.models import Role, Token, User
@@ -53,6 +54,8 @@ def say(line: str) -> None:
 def run_farm(host: str, port: int, *, agent: bool, then: Callable[[RunningFarm], None]) -> None:
     """Start everything, call `then` once it is healthy, and stop it when that returns."""
     home = make_home()
+    if warning := hook_warning():  # Running work still needs the farm, so it starts.
+        say(warning)
     with ExitStack() as cleanup, Supervisor(home) as supervisor:
         with web.listen(host, port) as listener:
             tls = web.speaks_tls(listener)

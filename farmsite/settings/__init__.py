@@ -36,6 +36,8 @@ if not 0 < FARM_DRIVER_SLICE <= FARM_DRIVER_RESERVATION:
     raise ImproperlyConfigured(
         "FARM_DRIVER_SLICE must be above 0 and within FARM_DRIVER_RESERVATION."
     )
+FARM_SUBMISSION_HOOK = os.environ.get("FARM_SUBMISSION_HOOK", "").strip()
+FARM_SUBMISSION_HOOK_TIMEOUT = environment.seconds("FARM_SUBMISSION_HOOK_TIMEOUT", 10, minimum=0.1)
 FARM_PUBLIC_URL = environment.site_url("FARM_PUBLIC_URL")
 
 _mail_server = environment.mail_server()

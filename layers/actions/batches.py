@@ -14,6 +14,7 @@ from django.utils.text import slugify
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
+from layers.actions.hook import review_jobs
 from layers.actions.submission import submit_job
 from layers.actions.templates import laid_over, with_kept_template
 from layers.jobfile.document import MAX_DOCUMENT_BYTES
@@ -76,14 +77,22 @@ def read_batch(body: Mapping[str, Any], context: Mapping[str, Any]) -> list[Data
             raise ValidationError(prefixed(error.detail, place)) from None
         jobs.append(job)
         layers += len(job["layers"])
-        frames += sum(len(chunk) for layer in job["layers"] for chunk in layer["chunks"])
-        if frames > MAX_FRAMES or layers > MAX_LAYERS:
-            raise ValidationError(
-                f"A batch has {MAX_FRAMES:,} frames and {MAX_LAYERS:,} layers at most, in all."
-            )
+        frames += _frames_in(job)
+        _refuse_too_large(frames, layers)
     _refuse_shared_outputs(jobs)
     label = next(filter(None, (job["batch"] for job in jobs)), "") or _new_label(jobs)
     return [job | {"batch": label} for job in jobs]
+
+
+def review_batch(
+    jobs: Sequence[Data], actor: Actor, context: Mapping[str, Any], *, dry_run: bool = False
+) -> list[Data]:
+    """Its jobs as the site's hook leaves them. Call it in no transaction."""
+    reviewed = review_jobs(jobs, actor, context, dry_run=dry_run)
+    if any("amended" in job for job in reviewed):
+        _refuse_too_large(sum(map(_frames_in, reviewed)), sum(len(j["layers"]) for j in reviewed))
+        _refuse_shared_outputs(reviewed)
+    return reviewed
 
 
 @transaction.atomic
@@ -91,6 +100,17 @@ def submit_batch(jobs: Sequence[Data], *, actor: Actor, dry_run: bool = False) -
     """A dry run makes every check, and returns no jobs."""
     made = [submit_job(job, actor=actor, dry_run=dry_run) for job in jobs]
     return [job for job in made if job]
+
+
+def _frames_in(job: Data) -> int:
+    return sum(len(chunk) for layer in job["layers"] for chunk in layer["chunks"])
+
+
+def _refuse_too_large(frames: int, layers: int) -> None:
+    if frames > MAX_FRAMES or layers > MAX_LAYERS:
+        raise ValidationError(
+            f"A batch has {MAX_FRAMES:,} frames and {MAX_LAYERS:,} layers at most, in all."
+        )
 
 
 def _with_variants(documents: list[Data]) -> list[Data]:

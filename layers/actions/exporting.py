@@ -6,7 +6,7 @@ from typing import Any
 from rest_framework.exceptions import PermissionDenied, ValidationError
 
 from layers.jobfile.declaring import StoredSettings
-from layers.jobfile.rules import refuse_mistakes
+from layers.jobfile.rules import looks_pasted
 from layers.models import Dependency, Job, Layer
 from sessions.access.actors import Actor
 from sessions.actions.reservations import find_reservation
@@ -40,8 +40,8 @@ def export_job(job: Job, actor: Actor, *, with_driver: bool = True) -> Document:
             document |= {"driver": driver.command, "shell": driver.shell or "sh"}
             layers = [layer for layer in layers if layer.pk < driver.pk]
     env = document.get("env", {})
-    if _looks_pasted(document, {}) or any(
-        _looks_pasted(StoredSettings(layer), env) for layer in layers
+    if looks_pasted(document, {}) or any(
+        looks_pasted(StoredSettings(layer), env) for layer in layers
     ):
         document["verbatim"] = True
     depends = _depends_by_layer(job, layers, actor)
@@ -67,14 +67,6 @@ def _may_use(reservation_id: int, actor: Actor) -> bool:
     except ValidationError:
         return False
     return True
-
-
-def _looks_pasted(settings: Any, job_env: Document) -> bool:
-    try:
-        refuse_mistakes(settings, job_env)
-    except ValidationError:
-        return True
-    return False
 
 
 def _depends_by_layer(job: Job, layers: list[Layer], actor: Actor) -> dict[int, list[Any]]:

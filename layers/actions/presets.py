@@ -86,10 +86,11 @@ def delete_preset(preset_id: int, *, actor: Actor, reason: str = "") -> None:
     preset.delete()
 
 
-def may_change(key: str, actor: Actor) -> bool:
+def changeable_keys(actor: Actor) -> list[str]:
     """What a preset has frames run reaches an admin's jobs too, which have the agent's rights."""
     is_admin = actor.user is None or actor.user.is_admin
-    return actor.is_wrangler and (is_admin or not PRESET_SETTINGS[key].reaches_process)
+    keys = [key for key, each in PRESET_SETTINGS.items() if is_admin or not each.reaches_process]
+    return keys if actor.is_wrangler else []
 
 
 def find_preset(name: str, show: str) -> Settings:
@@ -129,7 +130,7 @@ def _change(key: str, before: Settings, after: Settings) -> dict[str, Any]:
 
 
 def _require_admin_for(keys: list[str], actor: Actor) -> None:
-    if refused := sorted({key for key in keys if not may_change(key, actor)}):
+    if refused := sorted(set(keys).difference(changeable_keys(actor))):
         raise PermissionDenied(
             f"A preset's {', '.join(refused)} would change what an admin's job runs. So only an "
             "admin may set that, or rename or remove a preset that has it."

@@ -3,16 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db import transaction
 from rest_framework.exceptions import PermissionDenied, ValidationError
 
 from layers.actions.exporting import export_job
+from layers.actions.hook import review_jobs
 from layers.actions.leftovers import look_at_outputs, narrowed
 from layers.actions.presets import find_preset, reading_context
 from layers.actions.submission import submit_job
 from layers.jobfile.serializers import JobFileSerializer
+from layers.lifecycle.amendments import inherit_amendments
 from layers.models import Job, JobSource
 from sessions.access.actors import Actor
+from sessions.access.once import once_prepared
 from sessions.actions.pool_policy import capped
 from sessions.common.errors import Conflict
 from sessions.common.rows import find_row
@@ -29,7 +31,6 @@ def prepare_resubmission(job_id: int, only: str | None, *, actor: Actor) -> None
         look_at_outputs(job)
 
 
-@transaction.atomic
 def resubmit_job(
     job_id: int,
     *,
@@ -37,8 +38,24 @@ def resubmit_job(
     values: Mapping[str, Any] | None = None,
     only: str | None = None,
     reason: str = "",
+    key: str = "",
 ) -> Job:
-    """The new job is the actor's own, and passes every check of a submission."""
+    """The new job is the actor's own, and passes every check of a submission.
+
+    Call it in no transaction, for the site's hook. A repeated `key` gets the first one's job.
+    """
+    made = once_prepared(
+        actor,
+        key,
+        lambda: _read_again(job_id, values, only, actor),
+        lambda data: _store(job_id, data, only, actor, reason),
+    )
+    return find_row(Job.objects.all(), made)
+
+
+def _read_again(
+    job_id: int, values: Mapping[str, Any] | None, only: str | None, actor: Actor
+) -> dict[str, Any]:
     old = _resubmittable(job_id, only, actor)
     source = JobSource.objects.filter(job=old).first()
     if not values:
@@ -61,14 +78,23 @@ def resubmit_job(
         raise ValidationError({"values": problem}, "not_uploaded")
     if "priority" in data and not values:  # A wrangler may have given it more than its owner gets.
         data["priority"] = capped(old.session.pool, data["priority"], actor)
-    data = narrowed(data, old, only) if only else data
-    job = submit_job({"source": source, **data}, actor=actor)
+    [data] = review_jobs([data], actor, context, resubmits=None if values else old.pk)
+    if not values:
+        inherit_amendments(data, old)
+    return {"source": source, **(narrowed(data, old, only) if only else data)}
+
+
+def _store(
+    job_id: int, data: Mapping[str, Any], only: str | None, actor: Actor, reason: str
+) -> int:
+    old = _resubmittable(job_id, only, actor)
+    job = submit_job(data, actor=actor)
     assert job is not None
     if old.session.confined:  # An admin's click must not free what someone else wrote.
         Session.objects.filter(pk=job.pk).update(confined=True)
     details = {"as job": job.pk, "only": only}
     actor.record("resubmit", old, job_id=old.pk, reason=reason, details=details)
-    return job
+    return job.pk
 
 
 def _resubmittable(job_id: int, only: str | None, actor: Actor) -> Job:

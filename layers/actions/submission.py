@@ -9,15 +9,23 @@ from django.utils import timezone
 from rest_framework.exceptions import ValidationError
 
 from layers.actions.dependencies import lock_job_to_link
-from layers.actions.setting_checks import find_limits, require_wrangler_for, resolve_job_settings
+from layers.actions.hook import review_jobs, review_layer
+from layers.actions.presets import reading_context
+from layers.actions.setting_checks import (
+    default_shell,
+    find_limits,
+    require_wrangler_for,
+    resolve_job_settings,
+)
 from layers.dependencies.links import DependencyResolver, link
 from layers.dependencies.loops import refuse_loops
 from layers.dependencies.outside import UpstreamJobs
 from layers.dependencies.sizes import refuse_too_many
 from layers.jobfile import DRIVER
 from layers.jobfile.ranges import MAX_FRAMES, TOO_MANY_FRAMES, format_range, parse_range
-from layers.jobfile.serializers import MAX_LAYERS
+from layers.jobfile.serializers import MAX_LAYERS, LayerSerializer
 from layers.lifecycle.admission import admit_more_work, admit_new_job, cap_if_reopened
+from layers.lifecycle.amendments import hold_amendments
 from layers.lifecycle.frame_changes import FrameChanges
 from layers.models import Dependency, Frame, Job, JobSource, Layer
 from layers.store.inputs import manifest_for_job
@@ -26,6 +34,7 @@ from sessions.actions.confinement import require_may_change_code
 from sessions.common.bus import notify
 from sessions.common.errors import Conflict
 from sessions.common.queries import copy_rows
+from sessions.common.values.fields import validated
 from sessions.models import Demand, Session
 
 Data = Mapping[str, Any]
@@ -35,6 +44,30 @@ NOT_UPLOADED = (
     "The server cannot read your files. Submit with `farm submit` or the Python client, add "
     'them to the submit form, or send them to manifests/ and write {"manifest": ID} as `inputs`.'
 )
+
+
+def review_and_submit(
+    data: dict[str, Any],
+    context: Data,
+    *,
+    actor: Actor,
+    idempotency_key: str = "",
+    dry_run: bool = False,
+) -> tuple[Job | None, Data]:
+    """The job, and its file as the site's hook left it. Call it in no transaction."""
+    if settings.FARM_SUBMISSION_HOOK and idempotency_key.isprintable() and not dry_run:
+        # The hook must not refuse the repeat of a job that is stored.
+        key = f"{actor.require_user().pk}:{idempotency_key}"
+        if first := Job.objects.filter(idempotency_key=key).first():
+            return first, data
+    [data] = review_jobs([data], actor, context, dry_run=dry_run)
+    return submit_job(data, actor=actor, idempotency_key=idempotency_key, dry_run=dry_run), data
+
+
+def read_added_layer(job: Job, document: Any, actor: Actor) -> Data:
+    """Validated for `append_layer`, as the site's hook left it. Call it in no transaction."""
+    context = reading_context(default_shell(job, actor), job={"env": job.env, "show": job.show})
+    return review_layer(job, validated(LayerSerializer, document, context=context), actor, context)
 
 
 @transaction.atomic
@@ -66,6 +99,7 @@ def submit_job(
     admit_new_job(job, data.get("priority"), actor)
     session.save()
     job.save(force_insert=True)
+    hold_amendments(job, data)
     if source := data.get("source"):
         JobSource.objects.create(
             job=job, template=source.template, values=source.values, presets=source.presets
@@ -125,6 +159,8 @@ def _count_dependencies(specs: Sequence[Data], job_id: int | None = None) -> Non
 def _add_layers(job: Job, specs: Sequence[Data], actor: Actor) -> list[Layer]:
     layers = _store_layers(job, specs, actor)
     pairs = list(zip(layers, specs, strict=True))
+    for layer, spec in pairs:
+        hold_amendments(layer, spec)
     copy_rows(
         Frame,
         "layer_id, number, frames, size, position, state, changed_at",

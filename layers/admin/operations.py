@@ -9,15 +9,15 @@ from rest_framework.serializers import Serializer
 
 from layers.actions.commands import queue_command
 from layers.actions.dependencies import add_dependency
-from layers.actions.presets import reading_context
-from layers.actions.submission import append_layer
+from layers.actions.submission import append_layer, read_added_layer
 from layers.admin.commands import Scope
 from layers.api.commands import DropDependsSerializer, ReorderSerializer, StaggerSerializer
 from layers.jobfile.document import DocumentError, load_document
-from layers.jobfile.serializers import DependsSerializer, LayerSerializer
-from layers.models import Command, Dependency
+from layers.jobfile.serializers import DependsSerializer
+from layers.models import Command, Dependency, Job
 from sessions.access.actors import Actor
 from sessions.access.admin_tools import ReasonForm, bulk_action
+from sessions.common.rows import find_row
 from sessions.common.values.fields import validated
 
 
@@ -86,7 +86,7 @@ def _append(job_id: int, *, actor: Actor, reason: str, layer: str) -> None:
         document = load_document(layer.encode())
     except DocumentError as error:
         raise ValidationError({"layer": str(error)}) from None
-    data = validated(LayerSerializer, document, context=reading_context(actor.shell))
+    data = read_added_layer(find_row(Job.objects.all(), job_id), document, actor)
     append_layer(job_id, data, actor=actor, reason=reason)
 
 

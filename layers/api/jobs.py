@@ -14,9 +14,8 @@ from layers.actions.commands import kill_job
 from layers.actions.deletion import delete_job
 from layers.actions.notes import NewNoteSerializer, add_note
 from layers.actions.presets import reading_context
-from layers.actions.setting_checks import default_shell
 from layers.actions.settings import lift_holds, pause_job, resume_job, update_job
-from layers.actions.submission import append_layer, submit_job
+from layers.actions.submission import append_layer, read_added_layer, review_and_submit
 from layers.actions.templates import with_kept_template
 from layers.actions.urgency import end_boost, pin_job, unpin_job
 from layers.api import files, rescue, resubmission
@@ -138,13 +137,16 @@ class JobViewSet(WorkViewSet):
     def create(self, request: Request) -> Response:
         """Submit a job file. A dry run stores nothing, and shows what would run."""
         dry_run = self.parse_query(DryRunSerializer)["dry_run"]
-        document = self.parse(
-            JobFileSerializer,
-            with_kept_template(dict(request.data)),
-            context=reading_context(self.actor.shell),
-        )
+        context = reading_context(self.actor.shell)
+        sent = with_kept_template(dict(request.data))
         key = request.headers.get("Idempotency-Key", "")
-        job = submit_job(document, actor=self.actor, idempotency_key=key, dry_run=dry_run)
+        job, document = review_and_submit(
+            self.parse(JobFileSerializer, sent, context=context),
+            context,
+            actor=self.actor,
+            idempotency_key=key,
+            dry_run=dry_run,
+        )
         if job is None:
             return self.reply(document, JobPreviewSerializer)
         reply = self.reply_fresh(job.pk, 201)
@@ -184,11 +186,9 @@ class JobViewSet(WorkViewSet):
     @layers.mapping.post
     def append_layer(self, request: Request, pk: str) -> Response:
         """Append a layer, written as in a job file."""
-        job = self.find_plain()
-        context = reading_context(
-            default_shell(job, self.actor), job={"env": job.env, "show": job.show}
-        )
-        document, reason = self.parse_with_reason(LayerSerializer, context=context)
+        job, body = self.find_plain(), dict(request.data)
+        reason = self.parse(ReasonSerializer, {"reason": body.pop("reason", "")})["reason"]
+        document = read_added_layer(job, body, self.actor)
         layer = append_layer(self.object_id, document, actor=self.actor, reason=reason)
         return self.reply(LAYERS.get(pk=layer.pk), LayerDetailSerializer, 201)
 

@@ -19,7 +19,11 @@ IDEMPOTENCY_KEY = OpenApiParameter(
 @transaction.atomic
 def made_once(view: FarmViewSet, make: Callable[[], int]) -> int:
     """The id of what `make` stores, or stored the first time."""
+    return once(view.actor, request_key(view), make)
+
+
+def request_key(view: FarmViewSet) -> str:
     request = view.request
     key = request.headers.get("Idempotency-Key")
     sent = [key, request.path, request.data]
-    return once(view.actor, json.dumps(sent, sort_keys=True) if key else "", make)
+    return json.dumps(sent, sort_keys=True) if key else ""

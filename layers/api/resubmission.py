@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from layers.actions.exporting import export_job
 from layers.actions.resubmission import ONLY, prepare_resubmission, resubmit_job
-from layers.api.repeats import IDEMPOTENCY_KEY, made_once
+from layers.api.repeats import IDEMPOTENCY_KEY, request_key
 from layers.jobfile.serializers import JobFileSerializer
 from sessions.access.viewsets import FarmViewSet, ReasonSerializer
 
@@ -31,5 +31,5 @@ def resubmit(self: FarmViewSet, request: Request, pk: str) -> Response:
     """Submit it again, as your own job. Answers 201 with the new one."""
     asked, job_id = self.parse(ResubmitSerializer), self.object_id
     prepare_resubmission(job_id, asked["only"], actor=self.actor)
-    made = made_once(self, lambda: resubmit_job(job_id, actor=self.actor, **asked).pk)
-    return self.reply_fresh(made, 201)
+    made = resubmit_job(job_id, actor=self.actor, key=request_key(self), **asked)
+    return self.reply_fresh(made.pk, 201)

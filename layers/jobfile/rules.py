@@ -83,6 +83,11 @@ def refuse_mistakes(settings: Settings, job_env: Settings, before: Settings | No
         raise ValidationError(errors, "misread")
 
 
+def looks_pasted(settings: Settings, job_env: Settings) -> bool:
+    """Whether they pass only with `verbatim`."""
+    return any(_mistakes(settings, job_env))
+
+
 def _frame_variables(key: str, command: Command) -> Iterator[str]:
     for name in () if "FARM_CHUNK_ENV" in str(command) else sorted(values_used(command)):
         yield f"{_no_frame(key)} FARM_{name.upper()} is not set for it."

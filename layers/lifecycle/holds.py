@@ -17,6 +17,7 @@ from layers.models import Job, Layer
 from sessions.access.actors import Actor
 
 KILLED = "killed"
+BY_HOOK = "by_hook"  # The mark of a hold that the site's submission hook made.
 SWITCHES = ("paused", KILLED)
 
 
@@ -28,7 +29,7 @@ def guard_holds(
     reason: str = "",
 ) -> None:
     """Before a locked job or layer is changed: refuse its owner, or note what a wrangler set."""
-    values = {key: _plain(value) for key, value in changes.items()}
+    values = {key: plain(value) for key, value in changes.items()}
     _refuse_broken_holds(work, values, actor)
     if not actor.is_wrangler:
         return
@@ -37,10 +38,10 @@ def guard_holds(
     held = dict(work.held)
     for key, value in values.items():
         earlier = held.get(key)
-        if earlier and (value == _plain(current(key)) or not _may_lift(earlier, actor)):
+        if earlier and (value == plain(current(key)) or not _may_lift(earlier, actor)):
             continue
         # A pause holds even if the owner had paused the job first.
-        before: Any = False if key in SWITCHES else _plain(current(key))
+        before: Any = False if key in SWITCHES else plain(current(key))
         was = earlier["was"] if earlier else before
         held.pop(key, None)
         if imposes and _breaks_hold(work, key, was, value):
@@ -61,6 +62,16 @@ def _breaks_hold(work: Job | Layer, key: str, value: Any, held: Any) -> bool:
     return held_against is not None and held_against(value, held)
 
 
+def _undoes(work: Job | Layer, key: str, value: Any, hold: Mapping[str, Any]) -> bool:
+    """The hook holds every setting that it changed. One with no direction must stay as it is."""
+    held = hold["value"]
+    if not hold.get(BY_HOOK) or work.SETTINGS[key].held_against:
+        return _breaks_hold(work, key, value, held)
+    if isinstance(held, dict):
+        return any(value.get(name) != entry for name, entry in held.items())
+    return bool(value != held)
+
+
 def _may_lift(hold: Mapping[str, Any], actor: Actor) -> bool:
     """Any wrangler may, but the OpenCue gateway, whose callers may be anyone, only its own."""
     return actor.is_wrangler and (actor.via != "opencue" or hold["by"] == actor.name)
@@ -69,7 +80,7 @@ def _may_lift(hold: Mapping[str, Any], actor: Actor) -> bool:
 def _refuse_broken_holds(work: Job | Layer, values: Mapping[str, Any], actor: Actor) -> None:
     for key, value in values.items():
         hold = work.held.get(key)
-        if hold and not _may_lift(hold, actor) and _breaks_hold(work, key, value, hold["value"]):
+        if hold and not _may_lift(hold, actor) and _undoes(work, key, value, hold):
             did = key if key in SWITCHES else f"set the {key} of"
             why = f" ({hold['reason']})" if hold["reason"] else ""
             raise PermissionDenied(
@@ -79,7 +90,7 @@ def _refuse_broken_holds(work: Job | Layer, values: Mapping[str, Any], actor: Ac
             )
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, datetime):
         return value.timestamp()
     return value.pk if isinstance(value, models.Model) else value

@@ -53,12 +53,14 @@ def _deliveries(events: list[Event], webhooks: list[Webhook]) -> Iterator[Delive
             people += wranglers
         if event.pool:
             people = list(wranglers)
+        if event.kind == "hook_failed":
+            people = [one for one in wranglers if one.is_admin]
         for address in sorted({one.email for one in people if one.is_active and one.email}):
             yield Delivery(event=event, payload=payload, recipient=address, due_at=due_at)
 
 
 def _payload(event: Event, job: Job | None) -> dict[str, Any]:
-    page = f"/jobs/{job.pk}/" if job else "/hosts/"
+    page = f"/jobs/{job.pk}/" if job else "/hosts/" if event.kind != "hook_failed" else "/"
     if event.pool:
         page = f"/rm/pools/{event.pool.pk}/"
     return {

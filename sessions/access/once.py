@@ -16,6 +16,7 @@ from sessions.common.errors import Conflict
 # Whatever carries a key, such as a confirmation, must expire within this time.
 REMEMBERED_FOR = timedelta(days=1)
 
+Ready = TypeVar("Ready")
 Reply = TypeVar("Reply")
 
 
@@ -27,8 +28,7 @@ def once(actor: Actor, key: str, act: Callable[[], Reply]) -> Reply:
     """
     if not key:
         return act()
-    digest = sha256(f"{actor.name}\n{key}".encode(errors="surrogatepass")).hexdigest()
-    receipt, is_first = Receipt.objects.get_or_create(key=digest)
+    receipt, is_first = Receipt.objects.get_or_create(key=_digest(actor, key))
     if not is_first:
         if receipt.reply is None:
             raise Conflict("That was sent already, so it is not done again.", "repeated")
@@ -41,6 +41,22 @@ def once(actor: Actor, key: str, act: Callable[[], Reply]) -> Reply:
     Receipt.objects.filter(pk=receipt.pk).update(reply={"reply": reply})
     _forget_old()
     return reply
+
+
+def once_prepared(
+    actor: Actor, key: str, prepare: Callable[[], Ready], act: Callable[[Ready], Reply]
+) -> Reply:
+    """`once`, in a transaction. The slow `prepare` runs before that, and not for a repeat."""
+    receipt = Receipt.objects.filter(key=_digest(actor, key)).first() if key else None
+    if receipt and receipt.reply is not None:
+        return receipt.reply["reply"]
+    ready = prepare()
+    with transaction.atomic():
+        return once(actor, key, lambda: act(ready))
+
+
+def _digest(actor: Actor, key: str) -> str:
+    return sha256(f"{actor.name}\n{key}".encode(errors="surrogatepass")).hexdigest()
 
 
 @transaction.atomic(savepoint=False)

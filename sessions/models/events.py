@@ -17,6 +17,7 @@ ANNOUNCED_KINDS = (
     "host_lost",
     "budget_low",
     "budget_spent",
+    "hook_failed",
 )
 UNANNOUNCED = Q(kind__in=ANNOUNCED_KINDS, announced=False)
 

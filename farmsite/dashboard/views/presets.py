@@ -71,7 +71,7 @@ def _form(request: HttpRequest, preset_id: int | None) -> HttpResponse:
     fields = [
         {"setting": each, "typed": typed[key], "is_usual": key in USUAL or key in preset.settings}
         for key, each in PRESET_SETTINGS.items()
-        if actions.may_change(key, actor)
+        if key in actions.changeable_keys(actor)
     ]
     return render(request, "dashboard/presets/form.html", {"preset": preset, "fields": fields})
 

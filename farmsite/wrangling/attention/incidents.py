@@ -13,6 +13,7 @@ from farmsite.wrangling.attention.concerns import (
     FarmReadings,
     Severity,
 )
+from layers.actions.hook import HOOK_FAILED
 from layers.models import Frame, FrameState, Job
 from layers.models.selection import count_frames
 from sessions.common.wording import count_of
@@ -38,6 +39,21 @@ def stopped_services(readings: FarmReadings) -> Iterator[Concern]:
     for kind, title in SERVICES.items():
         if kind not in heard or heard[kind] < readings.now - timedelta(seconds=DOWN_AFTER[kind]):
             yield Concern("service", kind, Severity.URGENT, title, since=heard.get(kind))
+
+
+def hook_failures(readings: FarmReadings) -> Iterator[Concern]:
+    events = Event.objects.filter(kind=HOOK_FAILED, at__gt=readings.now - RECENT)
+    if latest := list(events.order_by("-pk")[:EVENTS_SHOWN]):
+        yield Concern(
+            "hook",
+            "failed",
+            Severity.URGENT,
+            "The submission hook has failed, which refuses jobs",
+            level=latest[0].pk,
+            since=latest[0].at,
+            detail=latest[0].message,
+            facts={"events": latest},
+        )
 
 
 def odd_events(readings: FarmReadings) -> Iterator[Concern]:

@@ -9,6 +9,7 @@ from layers.models import Acknowledgement
 # Within a severity, causes come before their symptoms.
 FINDERS: dict[str, Callable[[FarmReadings], Iterable[Concern]]] = {
     "service": incidents.stopped_services,
+    "hook": incidents.hook_failures,
     "lost": hosts.lost_hosts,
     "burst": burst.burst_setbacks,
     "failing": hosts.failing_hosts,

@@ -17,12 +17,12 @@ from tests.support.farm import free_port
 _numbers = itertools.count()
 
 
-def start_gateway(farm, *options, user="wrangler"):
+def start_gateway(farm, *options, user="wrangler", env=None):
     """Returns its address. It runs until the farm closes."""
     farm.token(user)
     address = f"127.0.0.1:{(port := free_port())}"
     process = farm.spawn(
-        "opencue", f"--user={user}", "--host=127.0.0.1", f"--port={port}", *options
+        "opencue", f"--user={user}", "--host=127.0.0.1", f"--port={port}", *options, env=env
     )
     farm.wait_for(lambda: f"clients on {address}" in farm.output or process.poll() is not None)
     assert process.poll() is None, farm.output

@@ -1,11 +1,12 @@
 """OpenCue's services are presets, through the real pycue and pyoutline."""
 
+import grpc
 import opencue
 import pytest
 from opencue.wrappers.service import Service, ServiceOverride
-from opencue_proto import service_pb2
+from opencue_proto import job_pb2, job_pb2_grpc, service_pb2
 
-from tests.farmsite.opencue.studio import refused, shell
+from tests.farmsite.opencue.studio import refused, shell, start_gateway
 
 GB, GB_IN_KB = 2**30, 2**20
 FIELDS = {
@@ -35,6 +36,20 @@ SETTINGS = {
     "timeout_llu": 300,
     "min_memory_increase": GB,
 }
+HOOK = """
+from farmsite.hooks import Refusal
+
+def review(job, submission):
+    if (user := job["metadata"]["opencue_user"]) != "ana":
+        raise Refusal(f"Not you, {user}.")
+    job["name"] += "_v2"
+    job["layers"][0]["preset"] = "nuke"
+"""
+LAYERS = '<layers><layer name="main"><cmd>true</cmd><range>1</range></layer></layers>'
+SPEC = f"""<spec><show>demo</show><shot>sh010</shot><user>{{user}}</user>
+<job name="one"><paused>True</paused>{LAYERS}</job><job name="two">{LAYERS}</job>
+<depends><depend type="JOB_ON_JOB"><depjob>two</depjob><onjob>one</onjob></depend></depends></spec>
+"""
 
 
 @pytest.fixture
@@ -111,3 +126,18 @@ def test_a_new_farms_presets_all_submit(studio):
     preview = studio.farm.post("jobs/?dry_run=true", {"name": "j", "layers": layers})
     assert {"blender", "ffmpeg", "shell"} <= set(names)
     assert len(preview["layers"]) == len(names)
+
+
+def test_the_sites_hook_amends_and_refuses_a_spec(studio, tmp_path):
+    (tmp_path / "rules.py").write_text(HOOK)
+    env = {"FARM_SUBMISSION_HOOK": f"{tmp_path}/rules.py:review"}
+    address, gateway = start_gateway(studio.farm, env=env)
+    with grpc.insecure_channel(address) as channel:
+        launch = job_pb2_grpc.JobInterfaceStub(channel).LaunchSpecAndWait
+        request = job_pb2.JobLaunchSpecAndWaitRequest
+        refused("INVALID_ARGUMENT", "Not you, bob.", launch, request(spec=SPEC.format(user="bob")))
+        first, second = launch(request(spec=SPEC.format(user="ana"))).jobs.jobs
+    gateway.terminate()
+    assert (first.name, second.job_stats.depend_frames) == ("demo-sh010-ana_one_v2", 1)
+    [layer] = opencue.api.getJob(first.id).getLayers()
+    assert layer.data.min_memory == 2 * GB_IN_KB

@@ -10,7 +10,7 @@ from layers.actions.resubmission import resubmit_job
 from layers.actions.unblocking import unblock_frames
 from layers.jobfile.declaring import StoredSettings
 from layers.jobfile.document import load_document
-from layers.models import Frame, Job, Layer
+from layers.models import Frame, Job, Layer, Preset
 from sessions.common.errors import Conflict
 from sessions.models import Limit, Pool
 from tests.layers.jobfile.test_settings import samples
@@ -62,6 +62,7 @@ def with_a_dead_frame(**settings):
 def test_every_setting_and_kind_of_dependency_comes_back(metadata, opening, wrangler):
     Pool.objects.create(name="fx")
     Limit.objects.create(name="nuke", maximum=1)
+    Preset.objects.create(name="empty")
     earlier = submit()
     depends = [BY_FRAME, {"job": earlier.pk, "when": "ended"}, {"layer": "render", "frame": 2}]
     odd = {"name": "no", "frames": "1-3", "command": "echo {frmae}", "verbatim": True}

@@ -6,7 +6,6 @@ from hashlib import sha256
 from typing import Any
 from uuid import uuid4
 
-from django.db import transaction
 from django.http import JsonResponse, QueryDict
 from django.template.loader import render_to_string
 from django.urls import path, reverse
@@ -16,8 +15,8 @@ from farmsite.dashboard.forms import form_view
 from farmsite.dashboard.live.pages import ANY, Page, Region
 from farmsite.dashboard.views.submit.draft import MOST_LAYERS, FileDraft, FormDraft
 from farmsite.dashboard.views.submit.templates import TemplateDraft, form_of
-from layers.actions.batches import submit_batch
-from layers.actions.submission import submit_job
+from layers.actions.batches import review_batch, submit_batch
+from layers.actions.submission import review_and_submit
 from layers.api.submission import PREVIEWED_COMMANDS
 from layers.jobfile.notations import command_text
 from layers.jobfile.ranges import format_range
@@ -25,7 +24,7 @@ from layers.jobfile.tokens import expand_command, expand_outputs
 from layers.models import Job, JobTemplate, Preset
 from layers.why.warnings import submission_warnings
 from sessions.access.actors import Actor
-from sessions.access.once import once
+from sessions.access.once import once_prepared
 from sessions.actions.pool_policy import admit, pools_open_to
 from sessions.actions.pools import find_pool
 from sessions.hosts.status import present_hosts
@@ -72,11 +71,11 @@ def preview(actor: Actor, posted: QueryDict) -> JsonResponse:
     try:
         unnamed = {"name": "untitled"} if isinstance(draft, FormDraft) else {}
         jobs = draft.validated(unnamed | draft.with_inputs(draft.document()))
-        job = jobs[0]
+        [job, *_] = review_batch(jobs, actor, draft.context, dry_run=True)
         priority = admit(find_pool(job["pool"]), actor, priority=job.get("priority"))
         chunks = sum(len(layer["chunks"]) for layer in job["layers"])
         if rehearsed := chunks <= MOST_CHUNKS_REHEARSED:
-            submit_job(job, actor=actor, dry_run=True)
+            submit_batch([job], actor=actor, dry_run=True)
     except APIException as refusal:
         return JsonResponse({"errors": draft.errors(refusal)})
     layers = [_previewed(layer) for layer in job["layers"][:MOST_LAYERS]]
@@ -97,10 +96,14 @@ def submit(actor: Actor, posted: QueryDict) -> JsonResponse:
         nonce = posted.get("nonce") or uuid4().hex
         key = sha256(json.dumps([nonce, document, jobs[0]["shell"]]).encode()).hexdigest()
         if draft.is_wedge(document):
-            with transaction.atomic():
-                batch = once(actor, key, lambda: submit_batch(jobs, actor=actor)[0].batch)
+            batch = once_prepared(
+                actor,
+                key,
+                lambda: review_batch(jobs, actor, draft.context),
+                lambda reviewed: submit_batch(reviewed, actor=actor)[0].batch,
+            )
             return JsonResponse({"url": reverse("dashboard:batch", args=[batch])}, status=201)
-        job = submit_job(jobs[0], actor=actor, idempotency_key=key)
+        job, _ = review_and_submit(jobs[0], draft.context, actor=actor, idempotency_key=key)
     except APIException as refusal:
         return JsonResponse({"errors": draft.errors(refusal)}, status=refusal.status_code)
     assert job is not None

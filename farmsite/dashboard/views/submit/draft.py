@@ -30,6 +30,8 @@ class FileDraft:
 
     def __init__(self, posted: QueryDict) -> None:
         self.posted = posted
+        shell = "cmd" if posted.get("shell") == "cmd" else "sh"
+        self.context = reading_context(shell, errors_name_layers=self.errors_name_layers)
 
     def document(self) -> dict[str, Any]:
         try:
@@ -48,11 +50,9 @@ class FileDraft:
 
     def validated(self, document: dict[str, Any]) -> list[dict[str, Any]]:
         """Its one job, or a wedge's."""
-        shell = "cmd" if self.posted.get("shell") == "cmd" else "sh"
-        context = reading_context(shell, errors_name_layers=self.errors_name_layers)
         if self.is_wedge(document):
-            return read_batch(document, context)
-        return [validated(JobFileSerializer, with_kept_template(document), context=context)]
+            return read_batch(document, self.context)
+        return [validated(JobFileSerializer, with_kept_template(document), context=self.context)]
 
     def errors(self, refusal: APIException) -> dict[str, str]:
         by_field = defaultdict(list)
@@ -80,7 +80,8 @@ class FormDraft(FileDraft):
     def errors(self, refusal: APIException) -> dict[str, str]:
         if isinstance(refusal, LayerError):
             keys = {self._text(f"{key}-name"): key for key in self.posted.getlist("layer")}
-            return {f"{keys[refusal.layer]}-{refusal.key}": refusal.problem}
+            if refusal.layer in keys:  # Or the site's hook has added it.
+                return {f"{keys[refusal.layer]}-{refusal.key}": refusal.problem}
         return super().errors(refusal)
 
     def place(self, path: FieldPath, message: str) -> tuple[str, str]:
