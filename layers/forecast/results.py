@@ -25,6 +25,13 @@ class JobForecast(NamedTuple):
     # For drawing: seconds since the epoch, and the cores that it holds from then on.
     cores: Sequence[tuple[float, float]] = ()
 
+    @property
+    def has_range(self) -> bool:
+        """Whether its ends are a minute or more apart, and so worth showing."""
+        if self.earliest is None or self.latest is None:
+            return False
+        return (self.latest - self.earliest).total_seconds() >= 60
+
     def outlook(self, deadline: datetime | None) -> str:
         """`late`, `at_risk`, `on_time`, or empty if that cannot be told."""
         expected = self.finish or self.earliest

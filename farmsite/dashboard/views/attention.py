@@ -13,7 +13,6 @@ from farmsite.dashboard.usage_chart import usage_chart
 from farmsite.wrangling.attention.concerns import SEVERITIES, Concern, FarmReadings
 from farmsite.wrangling.attention.fixes import FixScope, apply_fix
 from farmsite.wrangling.attention.ranking import ranked_concerns
-from layers.estimates import estimate_jobs
 from layers.models import Job, Note
 from sessions.access.actors import Actor
 from sessions.hosts.status import hosts_out, present_hosts, with_status
@@ -31,7 +30,7 @@ class AttentionPage(Page):
 
     @cached_property
     def readings(self) -> FarmReadings:
-        return FarmReadings()
+        return FarmReadings(live=True)
 
     def age(self) -> Region:
         return Region({"now": timezone.now()}, on={"clock": ANY})
@@ -52,9 +51,8 @@ class AttentionPage(Page):
             "counts": {name: len(group) for name, group in groups.items()},
             "has_jobs": bool(concerns) or Job.objects.exists(),
         }
-        return Region(
-            context, on=dict.fromkeys(("sessions", "hosts", "events", "attention", "clock"), ANY)
-        )
+        topics = ("sessions", "hosts", "events", "attention", "forecast", "clock")
+        return Region(context, on=dict.fromkeys(topics, ANY))
 
     def usage(self) -> Region:
         now = Host.objects.filter(state=Host.State.UP).aggregate(
@@ -66,9 +64,9 @@ class AttentionPage(Page):
         pinned = Job.objects.filter(pinned=True).select_related("session")
         jobs = [*pinned.order_by("-session__ended_at", "session__deadline", "pk")[: 2 * SIDE_ROWS]]
         active = [job for job in jobs if job.state == Job.State.ACTIVE]
-        estimates = estimate_jobs(active, self.readings.snapshot) if active else {}
+        estimates = {job.pk: self.readings.forecast.of(job) for job in active}
         rows = [(job, estimates.get(job.pk)) for job in jobs]
-        return Region({"rows": rows}, on={"sessions": ANY, "clock": ANY})
+        return Region({"rows": rows}, on={"sessions": ANY, "forecast": ANY, "clock": ANY})
 
     def notes(self) -> Region:
         notes = Note.objects.filter(at__gt=timezone.now() - NOTES_SHOWN_FOR).order_by("-at")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from farmsite.wrangling.queries import attention_sql
+from layers.forecaster.shared import Shared, fresh_forecast, last_forecast
 from layers.models import Acknowledgement
 from sessions.models.causes import FAILURES
 from sessions.planner.views import Snapshot
@@ -91,11 +92,16 @@ def attempts_of(failures: Iterable[Failure]) -> list[int]:
 
 class FarmReadings:
     """What several finders read, read once. The list reads the first few thousand failures;
-    a fix asks for the `whole`."""
+    a fix asks for the `whole`. A `live` page does not wait for a new forecast."""
 
-    def __init__(self, *, whole: bool = False) -> None:
+    def __init__(self, *, whole: bool = False, live: bool = False) -> None:
         self.now = timezone.now()
         self.whole = whole
+        self.live = live
+
+    @cached_property
+    def forecast(self) -> Shared:
+        return last_forecast() if self.live else fresh_forecast()
 
     @cached_property
     def snapshot(self) -> Snapshot:

@@ -7,7 +7,6 @@ from functools import cache
 from django.db.models import F, Q
 
 from farmsite.wrangling.attention.concerns import MOST_OF_A_KIND, Concern, FarmReadings, Severity
-from layers.estimates import estimate_jobs
 from layers.models import Dependency, Job, Layer
 from sessions.common.wording import count_of
 from sessions.planner.accounts import UsageTotals, is_due
@@ -137,9 +136,8 @@ def full_limits(readings: FarmReadings) -> Iterator[Concern]:
 def late_jobs(readings: FarmReadings) -> Iterator[Concern]:
     due = Job.objects.filter(state=Job.State.ACTIVE, session__deadline__isnull=False)
     jobs = list(due.select_related("session").order_by("session__deadline")[:MOST_DEADLINES])
-    estimates = estimate_jobs(jobs, readings.snapshot) if jobs else {}
     for job in jobs:
-        estimate, deadline = estimates[job.pk], job.session.deadline
+        estimate, deadline = readings.forecast.of(job), job.session.deadline
         assert deadline is not None
         if deadline < readings.now:
             level, verdict = 3, "is overdue"

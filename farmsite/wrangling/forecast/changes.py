@@ -42,7 +42,7 @@ MOST_CORES, MOST_GPUS = 4096, 64  # Of an added host.
 # The settings that a forecast can play.
 JOB_KEYS = ("priority", "pool", "deadline", "paused", "max_cores", "no_preempt")
 POOL_KEYS = ("weight", "min_cores", "max_cores", "priority", "mode", "preemptable")
-LIMIT_KEYS = ("maximum",)
+LIMIT_KEYS = ("maximum", "held_back")
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ class AddedHostsSerializer(StrictSerializer):
     cores = CoresField(required=False)
     memory = SizeField(required=False)
     gpus = CountField(default=0, min_value=0, max_value=MOST_GPUS)
+    gpu_memory = SizeField(default=None, allow_null=True)
     tags = HostTagsField(default=None, allow_null=True)
 
     def validate_cores(self, millicores: int) -> int:
@@ -103,6 +104,7 @@ class ChangesSerializer(StrictSerializer):
         if sum(each.count for each in changes if isinstance(each, AddedHosts)) > MOST_ADDED_HOSTS:
             raise ValidationError(f"At most {MOST_ADDED_HOSTS:,} hosts can be added in all.")
         _check_pool_bounds([each for each in changes if isinstance(each, PoolChange)])
+        _check_held_back([each for each in changes if isinstance(each, LimitChange)])
         return asked
 
 
@@ -158,10 +160,12 @@ def _added_hosts(data: dict[str, Any]) -> Asked:
         if commonest is None:
             raise ValidationError(dict.fromkeys(missing, "The farm has no host to copy this from."))
         asked = {"cores": commonest[0], "memory": commonest[1]} | asked
-    hosts = AddedHosts(*(asked[key] for key in ("add_hosts", "cores", "memory", "gpus", "tags")))
+    hosts = AddedHosts(asked.pop("add_hosts"), asked.pop("cores"), **asked)
     parts = [f"{hosts.millicores / 1000:g} cores", format_size(hosts.memory)]
     if hosts.gpus:
         parts.append(count_of(hosts.gpus, "GPU"))
+    if hosts.gpu_memory:
+        parts.append(f"{format_size(hosts.gpu_memory)} of GPU memory")
     if hosts.tags is not None:
         parts.append(f"tags {' '.join(hosts.tags) or 'none'}")
     return Asked(hosts, f"{count_of(hosts.count, 'more host')}: {', '.join(parts)}")
@@ -204,6 +208,15 @@ def _check_pool_bounds(changes: Sequence[PoolChange]) -> None:
             most = pool.max_millicores = change.settings.get("max_millicores", pool.max_millicores)
             if most is not None and least > most:
                 raise ValidationError(f"The pool {pool} would have min_cores above max_cores.")
+
+
+def _check_held_back(changes: Sequence[LimitChange]) -> None:
+    limits = Limit.objects.in_bulk([change.limit_id for change in changes])
+    for change in changes:
+        if limit := limits.get(change.limit_id):
+            limit.maximum = limit.maximum if change.maximum is None else change.maximum
+            if (change.held_back or 0) > limit.maximum:
+                raise ValidationError(f"The limit {limit} has only {limit.maximum:,} to hold back.")
 
 
 def _sentence(subject: str, settings: Mapping[str, Any]) -> str:

@@ -6,7 +6,7 @@ from rest_framework.test import APIClient
 
 from farmsite.opencue.calls import Caller
 from farmsite.opencue.launching import launch
-from layers.estimates.reading import read_farm
+from layers.forecaster.shared import forecast_of
 from layers.jobfile.document import DocumentError, load_document
 from layers.jobfile.host_needs import NEEDED_WHEN
 from layers.models import Layer
@@ -15,7 +15,6 @@ from sessions.agents.link import Link
 from sessions.agents.orders import prepare_orders
 from sessions.common.values.fields import TagsField
 from sessions.models import Pool, Report
-from sessions.snapshot import take_snapshot
 from tests.support import ledger
 
 pytestmark = pytest.mark.django_db
@@ -100,10 +99,10 @@ def test_a_jobs_driver_that_runs_on_windows_still_writes_for_its_jobs_shell(host
         ({"tags": "!linux"}, 4, 1000),
     ],
 )
-def test_estimates_know_how_many_frames_run_at_once(hosts, layer, width, millicores):
+def test_forecasts_know_how_many_frames_run_at_once(hosts, layer, width, millicores):
     job = ledger.submit({"frames": "1-9", **layer})
-    [work] = read_farm(take_snapshot()).layers[job.pk]
-    assert (work.width, work.millicores) == (width, millicores)
+    job.layers.update(timed=9, run_seconds=9 * 60, run_seconds_squared=9 * 60**2)
+    assert max(cores for _, cores in forecast_of(job).cores) == width * millicores / 1000
 
 
 def test_an_opencue_job_for_windows_runs_in_cmd(hosts):

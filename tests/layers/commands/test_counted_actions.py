@@ -13,7 +13,7 @@ from rest_framework.exceptions import ValidationError
 from farmsite.wrangling.handover import Shift
 from layers.actions.commands import count_command, queue_command
 from layers.commands.queue import run_commands
-from layers.estimates import estimate_jobs
+from layers.forecaster.shared import forecast_of
 from layers.models import Command, Frame, Job, Layer
 from layers.models.selection import chunk_counts
 from sessions.events import record_event
@@ -80,7 +80,7 @@ def test_an_estimate_goes_by_chunks_since_each_is_timed_whole():
     add_host(cores=1)
     job = submit(CHUNKED)
     Layer.objects.update(timed=1, run_seconds=3600, run_seconds_squared=3600**2)
-    assert estimate_jobs([job])[job.pk].core_hours_left == pytest.approx(5)
+    assert forecast_of(job).core_hours_left == pytest.approx(5)
 
 
 def test_the_migration_turns_stored_counts_of_chunks_into_frames():

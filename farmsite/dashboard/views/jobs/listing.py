@@ -10,7 +10,7 @@ from django.db.models.functions import Lower, Now, NullIf
 
 from farmsite.dashboard.live.pages import ANY, Page, Region
 from farmsite.dashboard.views.jobs.rows import job_rows
-from layers.estimates import Estimate, estimate_jobs
+from layers.forecaster.shared import Shared, last_forecast
 from layers.models import Job
 from sessions.access.models import User
 from sessions.models import Pool
@@ -123,6 +123,10 @@ class JobsPage(Page):
     def snapshot(self) -> Snapshot:
         return take_snapshot(with_hosts=True)
 
+    @cached_property
+    def forecast(self) -> Shared:
+        return last_forecast()
+
     def context(self) -> dict[str, Any]:
         names = {
             "user": User.objects.values_list("username", flat=True).order_by("username"),
@@ -151,21 +155,19 @@ class JobsPage(Page):
     def table(self) -> Region:
         keys = [*SORTS, *FORECAST_SORTS]
         sort = self.choice("sort", [*keys, *(f"-{key}" for key in keys)])
-        estimates = None
-        if sort.endswith("finish"):
-            estimates = estimate_jobs(self.matching.filter(ACTIVE).only("state"), self.snapshot)
-        page = self._page(sort, estimates or {})
+        page = self._page(sort)
         active = any(job.state == Job.State.ACTIVE for job in page)
+        readings = (self.snapshot, self.forecast) if active else (Snapshot(0), Shared())
         filters = ("q", "state", "only", "due", *EXACT)
         context = {
             "page": page,
-            "rows": job_rows(list(page), self.snapshot if active else Snapshot(0), estimates),
+            "rows": job_rows(list(page), *readings),
             "columns": [_heading(sort, *column) for column in COLUMNS],
             "filtered": any(self.text(name) for name in filters),
         }
-        return Region(context, on=dict.fromkeys(("sessions", "hosts", "clock"), ANY))
+        return Region(context, on=dict.fromkeys(("sessions", "hosts", "forecast", "clock"), ANY))
 
-    def _page(self, sort: str, estimates: dict[int, Estimate]) -> paginator.Page:
+    def _page(self, sort: str) -> paginator.Page:
         jobs = self.matching.select_related("session__user", "session__pool")
         jobs = jobs.defer("env", "metadata").order_by("-pk")
         key, backwards = sort.removeprefix("-"), sort.startswith("-")
@@ -175,8 +177,7 @@ class JobsPage(Page):
         if key not in FORECAST_SORTS:
             return self.paginate(jobs, PAGE_SIZE)
 
-        ends = sorted((each.earliest, pk) for pk, each in estimates.items() if each.earliest)
-        ranked = queue_order(self.snapshot) if key == "queue" else [pk for _, pk in ends]
+        ranked = queue_order(self.snapshot) if key == "queue" else self.forecast.by_finish
         places = {pk: -place if backwards else place for place, pk in enumerate(ranked)}
         # Sorted here: PostgreSQL would search the whole ranking for each job.
         ids = sorted(jobs.values_list("pk", flat=True), key=lambda pk: places.get(pk, inf))

@@ -1,10 +1,11 @@
 """A job as a row shows it: its place in the queue, its estimate and why it waits."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from layers.estimates import Estimate, estimate_jobs
+from layers.forecast.results import JobForecast
+from layers.forecaster.shared import Shared, last_forecast
 from layers.models import Job
 from layers.why.jobs import MOST_LAYERS
 from sessions.common.values.units import format_duration
@@ -18,7 +19,7 @@ from sessions.why.reasons import Explanation
 class Row:
     job: Job
     place: int | None
-    estimate: Estimate
+    estimate: JobForecast
     wait: Explanation | None
 
     @property
@@ -30,25 +31,26 @@ class Row:
 
     @property
     def margin(self) -> str:
-        """The time to spare at worst, or the lateness at best."""
-        session, outlook = self.job.session, self.outlook
-        end = session.ended_at or (
-            self.estimate.earliest if outlook == "late" else self.estimate.latest
-        )
+        """The time to spare at worst, or how late it will be."""
+        session, outlook, estimate = self.job.session, self.outlook, self.estimate
+        known = session.ended_at or estimate.finish
+        if outlook == "late":
+            end = known or estimate.earliest
+        else:
+            end = session.ended_at or estimate.latest
         if not (outlook and session.deadline and end):
             return ""
         seconds = abs((session.deadline - end).total_seconds())
         gap = format_duration(round(seconds / 60) * 60 if seconds > 90 else round(seconds))
-        late = f"by {gap}" if session.ended_at else f"by {gap} or more"
+        late = f"by {gap}" if known else f"by {gap} or more"
         return {"late": late, "at_risk": f"up to {gap} over", "on_time": f"{gap} spare"}[outlook]
 
 
-def job_rows(
-    jobs: Sequence[Job], snapshot: Snapshot, estimates: Mapping[int, Estimate] | None = None
-) -> list[Row]:
+def job_rows(jobs: Sequence[Job], snapshot: Snapshot, forecast: Shared | None = None) -> list[Row]:
     """No query for each row: the reasons come from the one snapshot."""
-    if estimates is None:
-        estimates = estimate_jobs(jobs, snapshot)
+    if forecast is None:
+        is_needed = any(job.state == Job.State.ACTIVE for job in jobs)
+        forecast = last_forecast() if is_needed else Shared()
     places = {key: place for place, key in enumerate(queue_order(snapshot), 1)}
     waiting = defaultdict(list)
     for demand in snapshot.demands.values():
@@ -58,5 +60,5 @@ def job_rows(
     for job in jobs:
         answers = [why_demand(snapshot, key) for key in sorted(waiting[job.pk])[:MOST_LAYERS]]
         wait = min(answers, key=lambda answer: answer.can_run, default=None)
-        rows.append(Row(job, places.get(job.pk), estimates.get(job.pk, Estimate()), wait))
+        rows.append(Row(job, places.get(job.pk), forecast.of(job), wait))
     return rows

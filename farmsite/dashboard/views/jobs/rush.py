@@ -46,7 +46,7 @@ class RushPage(Page):
         return {"job": self.target}
 
     def job(self) -> Region:
-        return Region(self.shown, on={"sessions": ANY})
+        return Region(self.shown, on={"sessions": ANY, "forecast": ANY})
 
     def cost(self) -> Region:
         context = {"losses": self.shown["rush"].losses[:MOST_LISTED]}

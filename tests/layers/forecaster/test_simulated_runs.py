@@ -1,4 +1,4 @@
-"""Estimates made along a run of the real cycle, on a simulated clock, against how it ended."""
+"""Forecasts made along a run of the real cycle, on a simulated clock, against how it ended."""
 
 import random
 from datetime import timedelta
@@ -8,7 +8,7 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from layers.estimates import estimate_jobs
+from layers.forecaster.shared import fresh_forecast
 from layers.models import Job, Layer
 from sessions.models import Grant, Limit, Pool
 from tests.support.ledger import add_host, cycle, live_grants, report, submit
@@ -39,7 +39,7 @@ def play(seed=1):
         finished = {job.pk: clock for job in jobs if job.state != "active"} | finished
         ranges += [
             (key, clock, (each.earliest - now).total_seconds(), (each.latest - now).total_seconds())
-            for key, each in estimate_jobs(jobs).items()
+            for key, each in fresh_forecast().jobs.items()
             if each.latest
         ]
     assert len(finished) == Job.objects.count()

@@ -4,7 +4,7 @@ import pytest
 from django.db.models import F
 
 from layers.actions.settings import update_job
-from layers.estimates import estimate_jobs
+from layers.forecaster.shared import forecast_of
 from layers.models import Job
 from layers.why.jobs import why_job
 from sessions.ledger import stop_grants
@@ -12,10 +12,11 @@ from sessions.models import Cause, Grant, Pool
 from tests.support.ledger import actor, add_host, cycle, finish, live_grants, submit
 
 pytestmark = pytest.mark.django_db
+UNLIKE = {"name": "sim", "command": "solve {frame}"}  # So that it borrows no times.
 
 
 def estimate(job):
-    return estimate_jobs(Job.objects.all())[job.pk]
+    return forecast_of(Job.objects.get(pk=job.pk))
 
 
 @pytest.fixture
@@ -35,19 +36,20 @@ def test_core_hours_come_from_successful_attempts_alone(timed):
 
 
 def test_what_cannot_be_told_says_why(timed):
-    untimed, unfit = submit(priority=90), submit({"tags": ["gpu"]})
-    assert estimate(untimed)[:4] == (None, None, None, "No frame of render has finished yet.")
+    untimed, unfit = submit(UNLIKE, priority=90), submit({"tags": ["gpu"]})
+    assert estimate(untimed).why_not == "No frame of sim has finished yet."
+    assert estimate(untimed).finish is estimate(untimed).core_hours_left is None
     assert estimate(unfit).why_not == "Nothing open to it can run render."
     assert estimate(timed).earliest
     update_job(untimed.pk, {"paused": True}, actor=actor())
     assert estimate(untimed).why_not == "It is paused."
     assert estimate(timed).latest
-    Grant.objects.update(granted_at=F("granted_at") - timedelta(hours=4))
+    Grant.objects.filter(ended_at=None).update(granted_at=F("granted_at") - timedelta(hours=4))
     assert "far longer" in estimate(timed).why_not
 
 
 def test_untimed_work_ahead_leaves_only_a_lower_bound(timed):
-    submit({"frames": "1-10"}, priority=90)
+    submit({"frames": "1-10", **UNLIKE}, priority=90)
     found = estimate(timed)
     assert found.latest is None
     assert found.why_not == "Work ahead of it has no finished frame yet."
