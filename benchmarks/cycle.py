@@ -39,7 +39,7 @@ UPDATE farm_sessions_demand SET waiting = waiting + 4500
 OLD_ATTEMPTS = """
 INSERT INTO farm_sessions_grant (id, uuid, session_id, demand_id, unit, host_id, millicores, memory,
                                  state, process, cause, granted_at, started_at, ended_at)
-SELECT -(id * 2500 + n), lpad(to_hex(id * 2500 + n), 32, '0')::uuid, session_id, id, n, n, 4000, 0,
+SELECT -(id * 2500 + n), lpad(to_hex(id * 2500 + n), 32, '0')::uuid, session_id, id, -n, n, 4000, 0,
        'ended', 'running', 'succeeded', at, at, at
 FROM farm_sessions_demand, generate_series(1, 2500) n,
      LATERAL (SELECT now() - make_interval(secs => 6000000 - id * 2500 - n) AS at) a

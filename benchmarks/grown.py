@@ -69,6 +69,8 @@ SELECT before + i, lpad(to_hex(before + i), 32, '0')::uuid, n, n, before + i,
        began, began, began + interval '10 min' + i * interval '1 ms'
 FROM plan, generate_series(1, ran) i;
 
+INSERT INTO farm_sessions_uncountedgrant SELECT id FROM {GRANT};
+
 INSERT INTO farm_sessions_event (at, kind, message, session_id, announced)
 SELECT began + interval '30 min', 'job_' || outcome, 'It ended.', n, true FROM plan WHERE ended;
 
@@ -115,6 +117,7 @@ def grow(size: Size) -> None:
     from django.db import connection
 
     from sessions.cycle.scheduler import Scheduler
+    from sessions.usage.counting import count_all
 
     cursor = connection.cursor()
     for table in (*COPIES, LIMITS):
@@ -138,6 +141,7 @@ def grow(size: Size) -> None:
     cursor.execute(f"DROP INDEX {', '.join(indexes)}; {ROWS}; {';'.join(indexes.values())}")
     # No agent will speak for these hosts.
     cursor.execute("UPDATE farm_sessions_presence SET seen_at = now() + '1 year'; ANALYZE")
+    list(count_all())
     scheduler = Scheduler()
     while scheduler.run_cycle(sweep=False):
         pass

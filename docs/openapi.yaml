@@ -7678,6 +7678,129 @@ paths:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: ''
+  /api/v1/usage/:
+    get:
+      operationId: usage_retrieve
+      description: What was used, with what still runs. Ordered by day, then by the
+        other groups.
+      parameters:
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          default: ''
+          minLength: 1
+        description: Part of a page's `next` URL.
+      - in: query
+        name: day
+        schema:
+          type: array
+          items:
+            type: string
+            format: date
+          maxItems: 1000
+        description: Only this day. Repeatable.
+      - in: query
+        name: format
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          minLength: 1
+        description: CSV has no pages.
+      - in: query
+        name: group_by
+        schema:
+          type: array
+          items:
+            type: string
+          maxItems: 1000
+        description: Any of day, show, shot, user, pool, host, with commas between.
+          With none, one total. Repeatable.
+      - in: query
+        name: host
+        schema:
+          type: array
+          items:
+            type: string
+          maxItems: 1000
+        description: Only this host. Repeatable.
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 1000
+      - in: query
+        name: pool
+        schema:
+          type: array
+          items:
+            type: string
+          maxItems: 1000
+        description: Only this pool. Repeatable.
+      - in: query
+        name: shot
+        schema:
+          type: array
+          items:
+            type: string
+          maxItems: 1000
+        description: Only this shot. If empty, the work that names none. Repeatable.
+      - in: query
+        name: show
+        schema:
+          type: array
+          items:
+            type: string
+          maxItems: 1000
+        description: Only this show. If empty, the work that names none. Repeatable.
+      - in: query
+        name: since
+        schema:
+          type: string
+          default: ''
+          maxLength: 200
+        description: The first day, or a time, or a duration before now.
+      - in: query
+        name: until
+        schema:
+          type: string
+          default: ''
+          maxLength: 200
+        description: The last day, which is included, or a time or a duration.
+      - in: query
+        name: user
+        schema:
+          type: array
+          items:
+            type: string
+          maxItems: 1000
+        description: Only this user. Repeatable.
+      tags:
+      - usage
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UsagePage'
+            text/csv:
+              schema:
+                type: string
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
   /api/v1/users/:
     get:
       operationId: users_list
@@ -9183,8 +9306,28 @@ components:
           readOnly: true
         session:
           type: integer
+        user:
+          type: string
+          readOnly: true
+        pool:
+          type: string
+          readOnly: true
+          description: When it was booked.
+        show:
+          type: string
+          readOnly: true
+          description: When it was booked.
+        shot:
+          type: string
+          readOnly: true
+          description: When it was booked.
         host:
           type: string
+        parent:
+          type: integer
+          readOnly: true
+          nullable: true
+          description: The reservation's grant that it is inside.
         state:
           enum:
           - adding
@@ -9301,15 +9444,20 @@ components:
       - host
       - id
       - memory
+      - parent
       - peak_memory
       - phase
+      - pool
       - queued
       - run_time
       - session
+      - shot
+      - show
       - slot
       - started_at
       - state
       - transfer
+      - user
       - workdir
     Handover:
       type: object
@@ -14901,7 +15049,7 @@ components:
         since:
           type: string
           format: date-time
-          description: Later than the report's, if too many frames ran.
+          description: The report's, or as late as the next midnight.
         core_hours:
           type: number
           format: double
@@ -15392,6 +15540,75 @@ components:
         keep_quarantine:
           type: boolean
           default: false
+    UsagePage:
+      type: object
+      properties:
+        since:
+          type: string
+          format: date-time
+          nullable: true
+          description: The moment that was meant.
+        until:
+          type: string
+          format: date-time
+          nullable: true
+          description: The first that is left out.
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/UsageRow'
+        next:
+          type: string
+          format: uri
+          nullable: true
+      required:
+      - next
+      - results
+      - since
+      - until
+    UsageRow:
+      type: object
+      description: It has a key for each name in `group_by`.
+      properties:
+        day:
+          type: string
+          format: date
+        show:
+          type: string
+        shot:
+          type: string
+        user:
+          type: string
+        pool:
+          type: string
+        host:
+          type: string
+        core_hours:
+          type: number
+          format: double
+          description: Cores times hours, from granted to ended.
+        gpu_hours:
+          type: number
+          format: double
+        wasted_core_hours:
+          type: number
+          format: double
+          description: The part of core_hours that failed, preempted and lost attempts
+            took.
+        frames:
+          type: integer
+          description: That succeeded.
+      required:
+      - core_hours
+      - day
+      - frames
+      - gpu_hours
+      - host
+      - pool
+      - shot
+      - show
+      - user
+      - wasted_core_hours
     Use:
       type: object
       properties:

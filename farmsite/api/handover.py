@@ -71,7 +71,7 @@ class UseSerializer(serializers.Serializer):
 
 
 class ShiftUsageSerializer(serializers.Serializer):
-    since = serializers.DateTimeField(help_text="Later than the report's, if too many frames ran.")
+    since = serializers.DateTimeField(help_text="The report's, or as late as the next midnight.")
     core_hours = serializers.FloatField(source="total")
     results = UseSerializer(source="rows", many=True)
 

@@ -34,6 +34,7 @@ from sessions.api.pools import PoolViewSet
 from sessions.api.rm_state import RMStateView
 from sessions.api.sessions import SessionViewSet
 from sessions.api.slots import SlotViewSet
+from sessions.api.usage import UsageView
 from sessions.api.users import UserViewSet
 from sessions.burst.api import BurstAgentViewSet, HostShapeViewSet
 
@@ -78,6 +79,7 @@ urlpatterns = [
     path("v1/batches/", BatchViewSet.as_view({"post": "create"}), name="batches"),
     path("v1/enrolment-tokens/", InvitationView.as_view(), name="enrolment-tokens"),
     path("v1/handover/", HandoverView.as_view(), name="handover"),
+    path("v1/usage/", UsageView.as_view(), name="usage"),
     path("v1/", include(router.urls)),
     path("v1/", include("layers.api.file_urls")),
     path("v1/me/", MeView.as_view(), name="me"),

@@ -26,6 +26,7 @@ VERBS = {
     "retry-elsewhere raise-memory unblock",
     ".depend": "depend",
     ".shift": "handover attention",
+    ".usage": "usage",
     ".hosts": "hosts lend host",
     ".reserve": "reserve",
     ".records": "audit events limit pool allotment path-mapping host-shape "

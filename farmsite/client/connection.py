@@ -8,7 +8,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 from farmsite.client.errors import ApiError, FarmError, Unreachable
@@ -89,6 +89,20 @@ class Connection:
     def download(self, path: str, **query: Any) -> bytes:
         """What a route answers, when that is not JSON: a report's CSV, or a thumbnail."""
         return self._send("GET", with_query(path, query)).body
+
+    def download_to(self, file: IO[bytes], path: str, **query: Any) -> None:
+        """The same, for an answer of any size. It replaces what the file holds."""
+
+        def receive(response: http.client.HTTPResponse) -> bytes:
+            file.seek(0)  # After a cut, it is asked for again.
+            file.truncate()
+            while piece := response.read(2**20):
+                file.write(piece)
+            if response.length:
+                raise ConnectionError("its answer was cut short")
+            return b""
+
+        self._send("GET", with_query(path, query), receive=receive)
 
     def each(self, path: str, **query: Any) -> Iterator[Resource]:
         """Every item of a list, fetching its pages as they are needed."""

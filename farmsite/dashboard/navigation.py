@@ -18,6 +18,7 @@ LINKS = [
     NavigationLink("Resources", "dashboard:rm"),
     NavigationLink("Submit", "dashboard:submit"),
     NavigationLink("Handover", "dashboard:handover"),
+    NavigationLink("Usage", "dashboard:usage"),
     NavigationLink("Plugins", "dashboard:plugins"),
     NavigationLink("Presets", "dashboard:presets"),
     NavigationLink("Tokens", "dashboard:tokens"),

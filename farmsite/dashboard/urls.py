@@ -19,6 +19,7 @@ from farmsite.dashboard.views import (
     submit,
     thumbnails,
     tokens,
+    usage,
 )
 
 app_name = "dashboard"
@@ -43,4 +44,5 @@ urlpatterns = [
     *submit.urlpatterns,
     *tokens.urlpatterns,
     *handover.urlpatterns,
+    *usage.urlpatterns,
 ]

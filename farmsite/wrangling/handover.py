@@ -9,6 +9,7 @@ from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from farmsite.wrangling.queries import handover_sql
+from farmsite.wrangling.shift_usage import ShiftUsage, usage_since
 from layers.jobfile.ranges import format_range
 from layers.models import Command, Job, Note
 from layers.models.selection import numbers_in
@@ -17,12 +18,11 @@ from sessions.common.values.moments import parse_moment
 from sessions.common.values.units import parse_duration
 from sessions.hosts.status import hosts_out
 from sessions.models import Event
-from sessions.usage.core_hours import Usage, usage_between
 
 DEFAULT_SINCE = "12h"
 LONGEST = timedelta(days=92)
 MOST_ROWS = 500  # Of each list.
-MOST_GRANTS = 10_000_000  # That its usage adds up.
+MOST_GRANTS = 2_000_000  # That its usage reads, for the part of its first day.
 MOST_COUNTED = 10_000
 MOST_NAMED = 200  # Eaten chunks of one layer.
 # Drivers make these by the thousand, and notes have a list of their own.
@@ -153,8 +153,8 @@ class Shift:
     def first_actions(self) -> Listing:
         return _first_of(self.actions(), self.most)
 
-    def usage(self, most_grants: int = MOST_GRANTS) -> Usage:
-        return usage_between(self.since, self.until, most_grants=most_grants)
+    def usage(self, most_grants: int = MOST_GRANTS) -> ShiftUsage:
+        return usage_since(self.since, most_grants=most_grants)
 
     def _jobs(self, outcome: str, **annotations: Subquery) -> Listing:
         jobs = Job.objects.filter(self._outcomes[outcome]).annotate(**annotations)

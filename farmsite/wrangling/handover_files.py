@@ -1,6 +1,5 @@
 """The handover as plain text, and its usage as CSV."""
 
-import csv
 import io
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,6 +11,7 @@ from django.utils import timezone
 from farmsite.wrangling.audit_wording import Sentence, describe_action, describe_change
 from farmsite.wrangling.handover import Shift
 from sessions.access.models import AuditEntry
+from sessions.common.spreadsheets import UTF8_MARK, write_csv
 from sessions.common.values.zones import find_zone
 
 
@@ -31,21 +31,13 @@ def report_text(shift: Shift, zone: str) -> str:
 def usage_csv(shift: Shift) -> str:
     usage, file = shift.usage(), io.StringIO()
     span = [f"{at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" for at in (usage.since, shift.until)]
-    file.write("\N{ZERO WIDTH NO-BREAK SPACE}")  # Without it, Excel does not read UTF-8.
-    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["from", "to", "pool", "user", "core_hours"])
-    for pool, user, hours in usage.rows:
-        writer.writerow([*span, _as_plain_cell(pool), _as_plain_cell(user), round(hours, 4)])
-    return file.getvalue()
+    rows = ([*span, pool, user, round(hours, 4)] for pool, user, hours in usage.rows)
+    write_csv(file, [["from", "to", "pool", "user", "core_hours"], *rows])
+    return UTF8_MARK + file.getvalue()
 
 
 def worded(entries: Iterable[AuditEntry]) -> list[tuple[AuditEntry, str, Sentence]]:
     return [(entry, describe_action(entry), describe_change(entry)) for entry in entries]
-
-
-def _as_plain_cell(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def _zone(name: str) -> tzinfo:

@@ -38,6 +38,7 @@ from sessions.common.api.filters import (
 from sessions.hosts.phases import processes_of
 from sessions.models import Grant
 from sessions.protocol import Process
+from sessions.usage.labels import with_labels
 
 ATTEMPT_HEADER = OpenApiParameter(
     "X-Log-Attempt",
@@ -206,7 +207,7 @@ class FrameViewSet(DependingViewSet):
     def attempts(self, request: Request, pk: str) -> Response:
         """Oldest first."""
         attempts = self._attempts().select_related("host", "session", "demand")
-        return self.reply_page(attempts, GrantSerializer)
+        return self.reply_page(with_labels(attempts), GrantSerializer)
 
     @extend_schema(
         parameters=[FrameLogQuerySerializer, *LOG_HEADERS, ATTEMPT_HEADER], responses=LOG_RESPONSE

@@ -1,5 +1,7 @@
 """The accounts' tables, which only the farm writes. The Usage page adds them up."""
 
+from typing import Any
+
 from django.contrib import admin
 from django.http import HttpRequest
 
@@ -19,5 +21,5 @@ from sessions.models.accounts import TOTALS
 class AccountsAdmin(ReadOnlyAdmin):
     sortable_by = ["id"]
 
-    def get_list_display(self, request: HttpRequest) -> list[str]:
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
         return [field.attname for field in self.model._meta.fields]

@@ -20,6 +20,7 @@ from sessions.hosts.phases import processes_of
 from sessions.models import Cause, Demand, Grant
 from sessions.protocol import Phase
 from sessions.providers import started_with
+from sessions.usage.labels import with_labels
 
 MOST_DEMANDS_NAMED = 2000
 
@@ -52,6 +53,10 @@ class GrantListSerializer(serializers.ListSerializer):
 
 class GrantSerializer(PhaseFields, serializers.ModelSerializer):
     host = serializers.CharField(source="host.name")
+    user = serializers.CharField(read_only=True)
+    pool = serializers.CharField(read_only=True, help_text="When it was booked.")
+    show = serializers.CharField(read_only=True, help_text="When it was booked.")
+    shot = serializers.CharField(read_only=True, help_text="When it was booked.")
     cores = CoresField(source="millicores")
     cause = serializers.SerializerMethodField(help_text="Null until the grant has ended.")
     command = CommandField(source="started.command", allow_null=True, help_text="As started.")
@@ -63,7 +68,12 @@ class GrantSerializer(PhaseFields, serializers.ModelSerializer):
         fields = [
             "id",
             "session",
+            "user",
+            "pool",
+            "show",
+            "shot",
             "host",
+            "parent",
             "state",
             "slot",
             "queued",
@@ -86,6 +96,9 @@ class GrantSerializer(PhaseFields, serializers.ModelSerializer):
             "workdir",
             "env",
         ]
+        extra_kwargs = {
+            "parent": {"read_only": True, "help_text": "The reservation's grant that it is inside."}
+        }
         list_serializer_class = GrantListSerializer
 
     def to_representation(self, grant: Any) -> dict[str, Any]:
@@ -160,7 +173,7 @@ class GrantFilters(django_filters.FilterSet):
 class GrantViewSet(FarmViewSet):
     """Room on a host, held now or in the past. Every attempt at a frame is one."""
 
-    queryset = Grant.objects.select_related("host", "session", "demand")
+    queryset = with_labels(Grant.objects.select_related("host", "session", "demand"))
     serializer_class = GrantSerializer
     filterset_class = GrantFilters
 

@@ -1,15 +1,17 @@
 """Answers who used what and when, exactly: from the totals, and from the grants that they lack."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from django.db import connection, transaction
+from django.utils import timezone
 from rest_framework.exceptions import ValidationError
 
 from sessions.common.queries import Statement
-from sessions.models import UsageDay
+from sessions.models import Grant, UsageDay
 from sessions.models.accounts import TOTALS
 from sessions.models.causes import WASTEFUL
 from sessions.usage.days import DAY, EXACT_FOR, Calendar, midnight
@@ -39,6 +41,26 @@ def core_hours_by_pool(first_day: date) -> dict[int, float]:
     )
 
 
+def earliest_start(since: datetime, most_grants: int) -> datetime:
+    """`since`, or the first later moment at which its day can be cut by reading so few grants."""
+    now = timezone.now()
+    calendar = Calendar.covering(now, now)
+    next_day = calendar.start_of(calendar.day_of(since) + DAY)
+    if _cuts_an_old_day(calendar, since, now):
+        return next_day
+    ended = Grant.objects.filter(ended_at__gt=since, ended_at__lt=next_day).order_by("-ended_at")
+    return ended.values_list("ended_at", flat=True)[most_grants:].first() or since
+
+
+def _cuts_an_old_day(calendar: Calendar, moment: datetime, now: datetime) -> bool:
+    day = calendar.day_of(moment)
+    return (
+        moment != calendar.start_of(day)
+        and day < calendar.day_of(now - EXACT_FOR)
+        and UsageDay.objects.filter(day=day, last_ended_at__isnull=False).exists()
+    )
+
+
 @dataclass(frozen=True)
 class Question:
     """A date in `since` or `until` stands for the whole of that day."""
@@ -54,13 +76,29 @@ class Usage:
 
     def __init__(self, question: Question) -> None:
         self.question = question
-        self.keys = sorted(question.group_by, key=lambda name: name != "day")
         [extent] = sql.open_since.rows(Extent)
         self.now, self.calendar = extent.now, Calendar.covering(extent.earliest, extent.latest)
         self.since = self._moment("since", question.since, timedelta()) or EARLIEST
         self.until = self._moment("until", question.until, DAY) or LATEST
-        if self.until < self.since:
+        # A last day ends at the first moment of the next.
+        if self.until - timedelta.resolution * (type(question.until) is date) < self.since:
             raise ValidationError({"until": "It is before since."})
+
+    @property
+    def keys(self) -> list[str]:
+        return sorted(self.question.group_by, key=lambda name: name != "day")
+
+    @property
+    def days(self) -> tuple[date, date]:
+        """The first and the last that it covers, up to today."""
+        last = min(self.until - timedelta.resolution, self.now)
+        return self.calendar.day_of(self.since), self.calendar.day_of(last)
+
+    def regrouped(self, group_by: Sequence[str], **filters: Sequence[Any]) -> "Usage":
+        """The same span at the same moment, by other groups and with these filters too."""
+        other, narrower = copy(self), {**self.question.filters, **filters}
+        other.question = replace(self.question, group_by=group_by, filters=narrower)
+        return other
 
     def rows(self) -> Iterator[Row]:
         """All of them, a few in memory at a time."""
@@ -95,10 +133,8 @@ class Usage:
     def _moment(self, name: str, given: date | None, offset: timedelta) -> datetime | None:
         if not isinstance(given, datetime):
             return self.calendar.start_of(given + offset) if given else None
-        day = self.calendar.day_of(given)
-        cut = given != self.calendar.start_of(day)
-        used = UsageDay.objects.filter(day=day, last_ended_at__isnull=False)
-        if cut and day < self.calendar.day_of(self.now - EXACT_FOR) and used.exists():
+        if _cuts_an_old_day(self.calendar, given, self.now):
+            day = self.calendar.day_of(given)
             problem = f"Use more than {EXACT_FOR.days} days ago is kept by whole days."
             raise ValidationError({name: f"{problem} Give a date, such as {day}."}, "whole_days")
         return given

@@ -9,7 +9,7 @@ from layers.models import Frame
 from sessions.access.actors import FARM
 from sessions.access.tokens import issue_token
 from sessions.access.users import add_user
-from sessions.models import Grant, Pool
+from sessions.models import Grant, Pool, UncountedGrant
 
 
 class Caller(APIClient):
@@ -73,5 +73,7 @@ def add_attempt(frame_id, host, *, ended=True, **fields):
         ended_at=now if ended else None,
         **fields,
     )
+    if ended:
+        UncountedGrant.objects.create(grant=grant)
     Frame.objects.filter(pk=frame_id).update(grant=grant)
     return grant

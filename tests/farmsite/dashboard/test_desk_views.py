@@ -7,10 +7,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from farmsite.wrangling.handover import Shift
+from farmsite.wrangling.shift_usage import usage_since
 from layers.actions.notes import add_note
 from layers.models import Frame, Job
 from sessions.models import Grant, Pool, Session
-from sessions.usage.core_hours import usage_between
+from sessions.usage.counting import count_some
+from sessions.usage.days import midnight, today
 from tests.support import ledger
 from tests.support.ledger import actor, add_host, command, cycle, live_grants, run_to_end, submit
 
@@ -81,10 +83,22 @@ def test_usage_clips_to_the_window_and_counts_a_reservation_once():
         (inside, {"granted_at": ago(1), "parent": live}),
     ]:
         Grant.objects.filter(pk=grant.pk).update(**changes)
-    usage = usage_between(ago(12), ago(0), most_grants=1)
+    usage = usage_since(ago(12), most_grants=1)
     assert (usage.shortened, usage.total) == (False, pytest.approx(2 * 3 + 2, abs=0.01))
-    cut = usage_between(ago(24), ago(0), most_grants=1)
-    assert (cut.shortened, cut.total) == (True, pytest.approx(2 * 4 + 2, abs=0.01))
+
+
+@pytest.mark.parametrize(("days", "most", "hours"), [(3, 2, 23), (3, 1, 21), (50, 2, 0)])
+def test_usage_starts_later_if_its_first_day_is_too_busy_or_too_old_to_cut(days, most, hours):
+    add_host()
+    submit({"frames": "1-2", "min_cores": 1})
+    run_to_end()
+    start = midnight(today() - timedelta(days=days))
+    for grant, end in zip(Grant.objects.all(), [2, 23], strict=True):
+        grant.granted_at, grant.ended_at = start, start + timedelta(hours=end)
+        grant.save()
+    count_some()
+    usage = usage_since(start + timedelta(hours=1), most_grants=most)
+    assert (usage.shortened, usage.total) == (hours < 23, pytest.approx(hours))
 
 
 def test_outcomes_keep_to_the_window():
@@ -134,7 +148,7 @@ def test_queries_do_not_grow(ann):
             for url in ("/handover/", "/submit/", "/tokens/"):
                 assert ann.get(url).status_code == 200
         counts.append(len(queries))
-    assert counts[0] == counts[1] <= 30
+    assert counts[0] == counts[1] <= 33
 
 
 def test_the_preview_says_that_a_layer_cannot_run(ann):

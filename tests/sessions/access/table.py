@@ -229,6 +229,8 @@ ROUTES = [
     ("POST attention/{entry}/fix/", WRANGLERS, {"name": "retry"}),
     *((f"POST attention/{{entry}}/{word}/", WRANGLERS) for word in ("acknowledge", "reopen")),
     ("GET handover/", USERS),
+    ("GET usage/", USERS),
+    ("GET /usage/", USERS),
     ("GET /", USERS),
     ("POST /attention/{entry}/acknowledge/", WRANGLERS),
     ("GET /sign-in/", ANYONE),

@@ -1,12 +1,14 @@
 """The accounts, on grants that the real ledger and cycle made."""
 
 import random
+import threading
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from itertools import combinations
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 from rest_framework.exceptions import ValidationError
@@ -18,6 +20,7 @@ from layers.models import Frame
 from sessions.access.models import User
 from sessions.actions.pools import delete_pool
 from sessions.check import differences
+from sessions.ledger import Ending, end_grants
 from sessions.models import Cause, Grant, Host, Pool, RemovedGrant, Session, UncountedGrant
 from sessions.models.accounts import HostShowTotal, HostWorkTotal
 from sessions.protocol import SLOTS
@@ -143,6 +146,29 @@ def test_a_count_that_fails_takes_nothing_off_the_list(monkeypatch):
     assert (total(), UncountedGrant.objects.count()) == (1, 1)
     counting.count_some()
     assert (total(), UncountedGrant.objects.count()) == (1, 0)
+
+
+def test_an_ending_that_commits_late_is_counted(transactional_db):
+    add_host("a", cores=1), add_host("b", cores=1)
+    submit(), submit()
+    cycle()
+    age(1)
+    early, later = (Ending(g.pk, timezone.now(), {"cause": "succeeded"}) for g in live_grants())
+
+    def end_and_count():
+        with transaction.atomic():
+            end_grants([later])
+        count()
+        connection.close()
+
+    with transaction.atomic():
+        end_grants([early])
+        other = threading.Thread(target=end_and_count)
+        other.start()
+        other.join()
+    assert (total(), UncountedGrant.objects.count()) == (2, 1)
+    count()
+    assert (total(), total(amount="frames")) == (2, 2)
 
 
 @pytest.mark.parametrize("cause", Cause.values)

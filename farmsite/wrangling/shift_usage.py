@@ -1,14 +1,11 @@
-"""Who held how many cores for how long, from the ledger's grants."""
+"""The handover's core-hours, from the accounts."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import Literal, NamedTuple
 
-from sessions.common.queries import Queries
-
-sql = Queries(Path(__file__).parents[1] / "sql/core_hours.sql")
+from sessions.usage.totals import Question, Usage, earliest_start
 
 
 class Use(NamedTuple):
@@ -18,7 +15,7 @@ class Use(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Usage:
+class ShiftUsage:
     since: datetime
     shortened: bool  # It starts later than was asked.
     rows: list[Use]
@@ -35,9 +32,9 @@ class Usage:
         return sorted(totals.items(), key=lambda item: (-item[1], item[0]))
 
 
-def usage_between(since: datetime, until: datetime, *, most_grants: int) -> Usage:
-    """Exact for the time it covers, which is cut short rather than read more ended grants."""
-    horizon = sql.horizon.column(datetime, since=since, most=most_grants)
-    start = horizon[0] if horizon else since
-    rows = sql.by_pool_and_user.rows(Use, since=start, until=until)
-    return Usage(start, bool(horizon), rows)
+def usage_since(since: datetime, *, most_grants: int) -> ShiftUsage:
+    """Exact for the time that it covers, which may start as late as the next midnight."""
+    start = earliest_start(since, most_grants)
+    found = Usage(Question(["pool", "user"], start)).largest()
+    rows = [Use(row["pool"], row["user"], row["core_hours"]) for row in found if row["core_hours"]]
+    return ShiftUsage(start, start > since, sorted(rows))
