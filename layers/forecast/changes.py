@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from layers.forecast.farm import Boost, Farm
+from layers.forecast.farm import Boost, Budget, Farm
 from sessions.planner.fit import mismatch
 from sessions.planner.views import HostView, Shape, Size
 from sessions.protocol import CAPABILITIES
@@ -30,13 +30,16 @@ class JobChange:
 @dataclass(frozen=True)
 class PoolChange:
     pool_id: int
-    settings: Mapping[str, Any]  # Fields of its `PoolView`.
+    settings: Mapping[str, Any]  # Fields of its `PoolView`, `budget` and `budget_period`.
 
     def made_to(self, farm: Farm) -> Farm:
         pools = farm.snapshot.pools
         if self.pool_id not in pools:
             return farm
-        pool = pools[self.pool_id]._replace(**self.settings)
+        settings, (hours, period) = dict(self.settings), farm.budgets.get(self.pool_id, Budget())
+        budget = Budget(settings.pop("budget", hours), settings.pop("budget_period", period))
+        pool = pools[self.pool_id]._replace(**settings)
+        farm = replace(farm, budgets={**farm.budgets, pool.id: budget})
         return _with_views(farm, pools={**pools, pool.id: pool})
 
 

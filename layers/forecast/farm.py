@@ -84,6 +84,18 @@ class Boost(NamedTuple):
     priority_after: int
 
 
+class Budget(NamedTuple):
+    core_hours: float | None = None
+    period: str = "month"
+
+
+class Period(NamedTuple):
+    """The day, the week or the month."""
+
+    used: Mapping[int, float]  # By pool: core-hours in the present one.
+    ends: Sequence[float]  # Of the present one, and of a year of those after it.
+
+
 @dataclass(frozen=True)
 class Farm:
     """Its snapshot also has the sessions and demands of layers that cannot start yet."""
@@ -96,3 +108,5 @@ class Farm:
     boosts: Mapping[int, Boost] = field(default_factory=dict)  # By job.
     # By limit that keeps seats for use elsewhere: its maximum, and those seats.
     held_back: Mapping[int, tuple[int, int]] = field(default_factory=dict)
+    budgets: Mapping[int, Budget] = field(default_factory=dict)  # By pool.
+    periods: Mapping[str, Period] = field(default_factory=dict)

@@ -8,6 +8,7 @@ from itertools import count
 from math import inf
 from typing import Any, NamedTuple
 
+from layers.forecast.budgets import Budgets
 from layers.forecast.bulk import BulkPlacement, MergedFarm
 from layers.forecast.farm import Farm, LiveGrant, Pace
 from layers.forecast.holdings import Holdings, Run
@@ -71,6 +72,7 @@ class Playback:
     def run(self) -> "Playback":
         self._resume(self.farm.grants)
         self.timetable.begin()
+        budgets = Budgets(self.farm, self.holdings)
         for work in self.works.values():
             work.is_over = not (work.queued or work.running)
             if work.delayed:
@@ -78,7 +80,9 @@ class Playback:
         while True:
             self._take_events()
             self._cycle()
-            moment = min(self._events[0][0] if self._events else inf, self._alarm)
+            moment = min(
+                self._events[0][0] if self._events else inf, self._alarm, budgets.next_change()
+            )
             is_waiting = bool(Backlog.of(self.holdings.view).waiting)
             if not self._awaited and not (is_waiting and moment < self._stirred_at + QUIET):
                 return self
@@ -87,7 +91,7 @@ class Playback:
                 if self._effort <= MOST_EFFORT:
                     self.now = self.farm.snapshot.now + HORIZON
                 return self
-            self.timetable.pass_time(moment - self.now)
+            budgets.pass_to(moment)
             self.now = moment
 
     def start_of(self, job_id: int) -> float | None:
@@ -204,7 +208,6 @@ class Playback:
         has_opened = self._book(planned, lanes)
         for victim in victims:
             self.stop(self.holdings.runs[victim.grant_id])
-        self.timetable.watch_budgets()
         return planned._replace(more=planned.more or has_opened or bool(victims))
 
     def _refresh(self) -> None:
@@ -287,7 +290,7 @@ class Playback:
             return
         work = run.work
         self._account(run, run.chunks)
-        if run.end < run.kept_until and self.timetable.may_go_on(run):
+        if run.end < run.kept_until and not self.holdings.hosts[run.host_id].closed:
             self.dependencies.refresh(work)
             if work.ready >= run.lanes:
                 self._effort += BOOKING_COST / 4

@@ -4,20 +4,35 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from django.db import connection, transaction
 from django.db.models import Q
 
 from layers.forecast.attempts import GrantRow, LayerRow, read_paces
-from layers.forecast.farm import Boost, Farm, HostHours, LayerLeft, Pace, Reserved, Wait
+from layers.forecast.farm import (
+    Boost,
+    Budget,
+    Farm,
+    HostHours,
+    LayerLeft,
+    Pace,
+    Period,
+    Reserved,
+    Wait,
+)
+from layers.forecast.playback import HORIZON
 from layers.forecast.queries import forecast_sql
 from layers.models import Dependency, Job
 from reservations.models import Reservation
 from sessions.common.values.working_hours import parse_working_hours
-from sessions.models import Host, Limit
+from sessions.models import Host, Limit, Pool
 from sessions.planner.views import ContainerView, DemandView, Size, Snapshot
 from sessions.snapshot import demand_view, json_list, session_view, take_snapshot
+from sessions.usage.budgets import period_bounds
+from sessions.usage.days import farm_date
+from sessions.usage.totals import core_hours_by_pool
 
 
 class WaitRow(NamedTuple):
@@ -92,6 +107,8 @@ def _read(snapshot: Snapshot) -> Farm:
             if until and key in sessions
         },
         {each.pk: (each.maximum, each.held_back) for each in Limit.objects.filter(held_back__gt=0)},
+        {each.pk: Budget(each.budget, each.budget_period) for each in Pool.objects.all()},
+        {name: _period(name, snapshot.now) for name in Pool.Period.values},
     )
 
 
@@ -156,3 +173,12 @@ def _hours(snapshot: Snapshot) -> Iterator[tuple[int, HostHours]]:
             hours = text if parse_working_hours(text) else ""
         if key in snapshot.hosts_by_id:
             yield key, HostHours(hours, by.timestamp() if draining and by else None)
+
+
+def _period(name: str, now: float) -> Period:
+    """Read even if no pool has such a budget, since one may be tried."""
+    began_at, end = period_bounds(name, datetime.fromtimestamp(now, UTC))
+    ends = [end]
+    while ends[-1].timestamp() < now + HORIZON:
+        ends.append(period_bounds(name, ends[-1])[1])
+    return Period(core_hours_by_pool(farm_date(began_at)), [each.timestamp() for each in ends])

@@ -1,4 +1,4 @@
-"""What time alone does during a play: working hours, drains, boosts, reservations and budgets."""
+"""What time alone does during a play: working hours, drains, boosts and reservations."""
 
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -59,16 +59,6 @@ class Timetable:
             if all(each.is_over for each in works if each.is_needed):
                 for run in self._partitions.pop(job_id):
                     self._expire(run)
-
-    def may_go_on(self, run: Run) -> bool:
-        """Whether it may take more chunks without asking the planner."""
-        return not self._holdings.hosts[run.host_id].closed
-
-    def pass_time(self, seconds: float) -> None:
-        pass
-
-    def watch_budgets(self) -> None:
-        pass
 
     def _keep(self, run: Run, until: float | None) -> None:
         if until:

@@ -4,14 +4,18 @@ import pickle
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.db import connection
 from django.db.models import F
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from layers.actions.urgency import boost_job
+from layers.forecast.changes import PoolChange
 from layers.forecast.play import play
 from layers.forecast.reading import read_farm
 from reservations.lifecycle import open_reservation
 from sessions.models import Grant, Limit, Pool
+from sessions.usage.days import midnight
 from tests.layers.forecast.farms import finishes, forecast, frames, job_of, why_not
 from tests.support.ledger import GB, actor, add_host, cycle, finish, live_grants, submit
 
@@ -55,15 +59,18 @@ def test_a_reading_can_be_stored_and_always_plays_the_same():
     assert play(farm, ranges=False).jobs[job.pk].finish == play(farm).jobs[job.pk].finish
 
 
-def test_the_reading_takes_as_many_queries_for_many_jobs(django_assert_num_queries):
+def test_the_reading_takes_as_many_queries_for_many_jobs():
     add_host(cores=4)
+    counts = set()
     for count in (1, 5):
         for _ in range(count):
             submit(frames(4), frames(4, "comp", depends=["render"]))
         cycle()
         read_farm()
-        with django_assert_num_queries(14):
+        with CaptureQueriesContext(connection) as queries:
             read_farm()
+        counts.add(len(queries))
+    assert len(counts) == 1
 
 
 def test_a_short_last_chunk_takes_less():
@@ -183,3 +190,16 @@ def test_a_year_is_the_horizon():
     add_host(cores=1)
     job = job_of(frames(60, minutes=7 * 24 * 60))
     assert why_not(job) == "At this rate it takes more than a year."
+
+
+def test_a_budget_is_spent_and_renewed():
+    add_host(cores=2)
+    show = Pool.objects.create(name="show", priority=1, budget=1.9, budget_period="day")
+    first, other = job_of(frames(24), pool="show"), job_of(frames(24))
+    evening = midnight(MONDAY.date()).timestamp() - 90 * 60
+    # It has the farm for an hour, and for another from midnight.
+    assert finishes(first, other, now=evening) == [150, 240]
+    monthly = PoolChange(show.pk, {"budget_period": "month"})
+    assert finishes(first, other, now=evening, changes=[monthly]) == [240, 180]
+    lifted = PoolChange(show.pk, {"budget": None})
+    assert finishes(first, other, now=evening, changes=[lifted]) == [120, 240]
