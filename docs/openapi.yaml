@@ -10791,7 +10791,7 @@ components:
           - type: string
           example: 4G
           default: 268435456
-          description: Booked for each frame; not a cap.
+          description: Booked for each frame; not a cap. Unset, it may be more.
         memory_optimizer:
           type: boolean
           default: false
@@ -11028,7 +11028,7 @@ components:
           description: The most that a threadable frame gets.
         min_memory:
           type: integer
-          description: Booked for each frame; not a cap.
+          description: Booked for each frame; not a cap. Unset, it may be more.
         memory_optimizer:
           type: boolean
           description: Let measured use lower min_memory.
@@ -11150,6 +11150,10 @@ components:
         approved_by:
           type: string
           readOnly: true
+        learnt_memory:
+          allOf:
+          - $ref: '#/components/schemas/LearntMemory'
+          nullable: true
         job:
           type: integer
         job_name:
@@ -11172,6 +11176,7 @@ components:
       - id
       - job
       - job_name
+      - learnt_memory
       - limits
       - log_rules
       - max_cores
@@ -11228,10 +11233,15 @@ components:
           type: array
           items:
             type: string
+        learnt_memory:
+          allOf:
+          - $ref: '#/components/schemas/LearntMemory'
+          nullable: true
       required:
       - chunks
       - commands
       - frames
+      - learnt_memory
       - name
       - outputs
     LayerSummary:
@@ -11295,6 +11305,10 @@ components:
         approved_by:
           type: string
           readOnly: true
+        learnt_memory:
+          allOf:
+          - $ref: '#/components/schemas/LearntMemory'
+          nullable: true
       required:
       - approval
       - approved_at
@@ -11306,10 +11320,52 @@ components:
       - frames
       - held
       - id
+      - learnt_memory
       - name
       - paused
       - skipped
       - stale
+    LearntMemory:
+      type: object
+      description: Null unless it started from what a like layer needed. A driver
+        is never told.
+      properties:
+        memory:
+          type: integer
+          description: What it started with.
+        needed:
+          type: integer
+          description: The like layer's peak, or what it ran out of.
+        ran_out:
+          type: boolean
+        layer:
+          type: integer
+          description: The like layer, which may since have been deleted.
+        layer_name:
+          type: string
+        job:
+          type: integer
+        job_name:
+          type: string
+        match:
+          enum:
+          - command
+          - shot
+          - similar
+          type: string
+        summary:
+          type: string
+          description: The rest, as a sentence.
+      required:
+      - job
+      - job_name
+      - layer
+      - layer_name
+      - match
+      - memory
+      - needed
+      - ran_out
+      - summary
     Limit:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
@@ -12805,7 +12861,7 @@ components:
           - type: string
           example: 4G
           default: 268435456
-          description: Booked for each frame; not a cap.
+          description: Booked for each frame; not a cap. Unset, it may be more.
         memory_optimizer:
           type: boolean
           default: false
@@ -13165,7 +13221,7 @@ components:
           - type: string
           example: 4G
           nullable: true
-          description: Booked for each frame; not a cap.
+          description: Booked for each frame; not a cap. Unset, it may be more.
         memory_optimizer:
           type: boolean
           nullable: true
@@ -13755,7 +13811,7 @@ components:
         min_memory:
           type: integer
           nullable: true
-          description: Booked for each frame; not a cap.
+          description: Booked for each frame; not a cap. Unset, it may be more.
         memory_optimizer:
           type: boolean
           nullable: true
@@ -14003,7 +14059,7 @@ components:
           - type: string
           example: 4G
           nullable: true
-          description: Booked for each frame; not a cap.
+          description: Booked for each frame; not a cap. Unset, it may be more.
         memory_optimizer:
           type: boolean
           nullable: true

@@ -31,6 +31,8 @@ from sessions.common.wording import count_of
 
 app = typer.Typer()
 
+MOST_LEARNERS_TOLD = 5
+
 
 class SubmitCommand(TyperCommand):
     """Remembers what followed `--`, which tells a command from a file's name."""
@@ -270,6 +272,13 @@ def add_layer(
 
 
 def _warn(reply: Resource) -> None:
+    """Also tells of memory that the farm chose. Of a batch, only its first job's."""
+    [job, *_] = reply.get("jobs") or [reply]
+    learners = [layer for layer in job.get("layers", ()) if layer.get("learnt_memory")]
+    for layer in learners[:MOST_LEARNERS_TOLD]:
+        note(f"Layer {layer['name']}: {layer['learnt_memory']['summary']}")
+    if more := len(learners[MOST_LEARNERS_TOLD:]):
+        note(f"Like layers also set the memory of {count_of(more, 'more layer')}.")
     for warning in reply.get("warnings", ()):
         note(f"Warning: {warning}")
 

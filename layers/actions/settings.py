@@ -14,6 +14,7 @@ from layers.actions.setting_checks import (
     require_may_change_settings,
     resolve_job_settings,
 )
+from layers.history.memory import fit_learnt_memory, forget_learnt_memory
 from layers.jobfile.declaring import Setting
 from layers.jobfile.host_needs import COMMAND_KEYS, has_text_command
 from layers.jobfile.likeness import Likeness
@@ -66,6 +67,10 @@ def update_layer(
         _set_limits(layer.demand, limits.values())
     layer.change_settings(settings)
     _save_derived([layer])
+    if "min_memory" in settings:
+        forget_learnt_memory(layer)
+    elif settings.keys() & {"tags", "min_cores", "min_gpus", "min_gpu_memory", "shell"}:
+        fit_learnt_memory(layer.job, [layer])
     if "paused" in settings:
         frame_changes = FrameChanges()
         frame_changes.touch([layer.pk])
@@ -133,6 +138,8 @@ def _change_job(
         forgive_dead_frames(job)
     if any(job.SETTINGS[key].reaches_process for key in settings):
         _save_derived(job.layers.select_related("demand"))
+    if "reservation" in changes:
+        fit_learnt_memory(job, job.layers.exclude(learnt_memory=None).select_related("demand"))
     if "priority" in changes and job.boosted_until:  # A priority set by hand is meant to stay.
         job.boosted_until = job.priority_before_boost = None
         job.save(update_fields=["boosted_until", "priority_before_boost"])

@@ -21,6 +21,7 @@ from layers.dependencies.links import DependencyResolver, link
 from layers.dependencies.loops import refuse_loops
 from layers.dependencies.outside import UpstreamJobs
 from layers.dependencies.sizes import refuse_too_many
+from layers.history.memory import learn_memory
 from layers.jobfile import DRIVER
 from layers.jobfile.ranges import MAX_FRAMES, TOO_MANY_FRAMES, format_range, parse_range
 from layers.jobfile.serializers import MAX_LAYERS, LayerSerializer
@@ -74,7 +75,10 @@ def read_added_layer(job: Job, document: Any, actor: Actor) -> Data:
 def submit_job(
     data: Data, *, actor: Actor, idempotency_key: str = "", dry_run: bool = False
 ) -> Job | None:
-    """A dry run makes every check, stores nothing and returns None."""
+    """A dry run makes every check, stores nothing and returns None.
+
+    It writes on each layer of `data` the memory that it would start with, for a preview to show.
+    """
     user = actor.require_user()
     if len(idempotency_key) > MAX_KEY_LENGTH or not idempotency_key.isprintable():
         problem = f"A key is printable text of {MAX_KEY_LENGTH} characters at most."
@@ -105,8 +109,10 @@ def submit_job(
             job=job, template=source.template, values=source.values, presets=source.presets
         )
     driver = [_driver(data["driver"], data["shell"])] if data["driver"] else []
-    _add_layers(job, [*data["layers"], *driver], actor)
+    layers = _add_layers(job, [*data["layers"], *driver], actor)
     if dry_run:
+        for spec, layer in zip(data["layers"], layers, strict=False):
+            spec.update(min_memory=layer.demand.min_memory, learnt_memory=layer.learnt_memory)
         transaction.set_rollback(True)
         return None
     targets.lock_and_catch_up(job.pk)
@@ -158,6 +164,7 @@ def _count_dependencies(specs: Sequence[Data], job_id: int | None = None) -> Non
 
 def _add_layers(job: Job, specs: Sequence[Data], actor: Actor) -> list[Layer]:
     layers = _store_layers(job, specs, actor)
+    learn_memory(job, layers)
     pairs = list(zip(layers, specs, strict=True))
     for layer, spec in pairs:
         hold_amendments(layer, spec)
@@ -180,7 +187,7 @@ def _store_layers(job: Job, specs: Sequence[Data], actor: Actor) -> list[Layer]:
     layers = []
     for spec in specs:
         demand = Demand(session_id=job.pk, kind=Layer.DEMAND_KIND, driver=spec["name"] == DRIVER)
-        layer = Layer(job=job, demand=demand)
+        layer = Layer(job=job, demand=demand, learns_memory=spec.get("learns_memory", False))
         chosen = {key: value for key, value in spec.items() if key in Layer.SETTINGS}
         require_wrangler_for(layer, chosen, actor)
         del chosen["limits"]  # Linked below, once the demand has an id.

@@ -14,6 +14,7 @@ from layers.actions.setting_checks import find_limits
 from layers.actions.settings import add_limit, add_output, drop_limit, drop_output, update_layer
 from layers.api import rescue
 from layers.api.commands import ReorderSerializer, StaggerSerializer, command_route
+from layers.api.learnt_memory import LearntMemorySerializer
 from layers.api.merging import MergeSerializer
 from layers.api.pictures import PictureSerializer, PicturesQuerySerializer, pictures_page
 from layers.api.recutting import RecutOptionsSerializer, RecutPreviewSerializer
@@ -34,12 +35,13 @@ from sessions.why.serializers import WhySerializer
 
 class LayerSummarySerializer(WorkSerializer):
     stale = serializers.IntegerField(help_text="Frames made from others that were retried since.")
+    learnt_memory = LearntMemorySerializer(allow_null=True)
 
     class Meta:
         model = Layer
         fields = [
             *("id", "counts", "stale", "held", "skipped"),
-            *("asked_at", "approved_at", "approved_by"),
+            *("asked_at", "approved_at", "approved_by", "learnt_memory"),
         ]
 
     def shown_settings(self) -> Iterable[Setting]:

@@ -7,6 +7,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import BaseParser
 
+from layers.api.learnt_memory import LearntMemorySerializer
 from layers.jobfile.document import DocumentError, load_document
 from layers.jobfile.tokens import expand_command
 from layers.why.warnings import submission_warnings
@@ -44,6 +45,7 @@ class LayerPreviewSerializer(serializers.Serializer):
     chunks = serializers.SerializerMethodField(help_text="How many.")
     commands = serializers.SerializerMethodField(help_text="Those of the first few chunks.")
     outputs = serializers.ListField(child=serializers.CharField())
+    learnt_memory = LearntMemorySerializer(allow_null=True)
 
     def get_chunks(self, layer: Mapping[str, Any]) -> int:
         return len(layer["chunks"])

@@ -25,7 +25,6 @@ class LikeLayer(NamedTuple):
     job_id: int
     job_name: str
     user_id: int
-    age: float  # Seconds since its job ended.
     chunks: int
     frames: int
     timed: int

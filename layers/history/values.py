@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from sessions.common.values.units import format_size
+
 # By the kind of match, from the closest to the loosest.
 MATCHES = {
-    "command": "the same command",
-    "shot": "the same layer of this shot",
-    "similar": "a similar command",
+    "command": "with the same command",
+    "shot": "for the same shot",
+    "similar": "with a similar command",
 }
 
 
@@ -31,3 +33,26 @@ class LikeTime(NamedTuple):
     doubt: float  # The standard deviation of the logarithm of the true mean over `seconds`.
     millicores: float  # The cores that those times hold for.
     source: Source
+
+
+class LearntMemory(NamedTuple):
+    """What a layer started with, and the fields of its `Source`. The layer stores it."""
+
+    memory: int
+    needed: int  # By the like layer: its peak, or what it ran out of.
+    ran_out: bool
+    layer: int
+    layer_name: str
+    job: int
+    job_name: str
+    match: str
+
+    @property
+    def summary(self) -> str:
+        source = Source(self.layer, self.layer_name, self.job, self.job_name, self.match)
+        need = f"{'ran out of' if self.ran_out else 'used'} {format_size(self.needed)}"
+        cut = ", the most that it can be given" if self.memory < self.needed else ""
+        return (
+            f"{format_size(self.memory)} of memory to start with{cut}, since "
+            f"{source}, {MATCHES[self.match]}, {need}."
+        )

@@ -273,7 +273,7 @@ class LayerSettings(HasSettings):
     min_memory = setting(
         DEMAND,
         SizeField(default=256 * MEBIBYTE),
-        "Booked for each frame; not a cap",
+        "Booked for each frame; not a cap. Unset, it may be [more](like-layers.md#memory)",
         label="Memory",
         headline=True,
     )

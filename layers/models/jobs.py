@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -204,6 +205,13 @@ class Layer(LayerSettings, FrameCounts):
     def has_chunks(self) -> bool:
         """Whether any row holds several frames. Finished ones keep an earlier `chunk`."""
         return self.chunk_count != self.total
+
+    def job_file_settings(self) -> dict[str, Any]:
+        """Memory that nobody set is left to be learnt again. Even the default stays if it was."""
+        written, memory = super().job_file_settings(), self.SETTINGS["min_memory"]
+        if self.learns_memory:
+            return {key: value for key, value in written.items() if key != memory.key}
+        return written | {memory.key: memory.notation.in_job_file(memory.value(self))}
 
     def note_host_needs(self) -> bool:
         """Put on its demand what its settings ask of a host's agent. True if that is a change."""

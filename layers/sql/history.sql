@@ -15,7 +15,7 @@ FROM unnest(%(layers)s::bigint[]) AS wanted (id),
 -- A looser likeness is looked up only if the closer ones find nothing. With = in place of BETWEEN,
 -- PostgreSQL may walk all layers backwards by id, in the hope of an early match.
 SELECT asker, closest.tier, layer.id, layer.name, session.id, session.name, session.user_id,
-       coalesce(date_part('epoch', now() - session.ended_at), 0), layer.chunk_count,
+       layer.chunk_count,
        layer.waiting + layer.depend + layer.running + layer.succeeded + layer.dead + layer.eaten,
        layer.timed, layer.run_seconds, layer.run_seconds_squared, layer.millicore_seconds,
        layer.peak_memory, layer.starved_memory

@@ -35,7 +35,8 @@ def helper_settings(scene: Scene, programs: Preferences) -> dict[str, Any]:
     """For a layer that runs Blender, and renders nothing."""
     settings, version = scene.farmsite, tagged_version(scene, programs)
     blender = [f"blender-{version}"] if version else []
-    return {"min_memory": settings.memory, "tags": [*blender, *names_in(settings.tags)]}
+    memory = {"min_memory": settings.memory} if settings.memory.strip() else {}
+    return {**memory, "tags": [*blender, *names_in(settings.tags)]}
 
 
 def tagged_version(scene: Scene, programs: Preferences) -> str:

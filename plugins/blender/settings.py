@@ -94,7 +94,11 @@ class SceneSettings(bpy.types.PropertyGroup):
         default=0,
         min=0,
     )
-    memory: StringProperty(name="Memory", description="Booked for each frame", default="2G")
+    memory: StringProperty(
+        name="Memory",
+        description="Booked for each frame. If empty, what this scene's earlier jobs needed",
+        default="2G",
+    )
     gpus: IntProperty(
         name="GPUs",
         description="Booked for each frame. With 0, one if Cycles is set to GPU Compute",

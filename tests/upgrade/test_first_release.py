@@ -129,6 +129,13 @@ def test_its_backup_restores(left, new_farm):
     farm._tokens = dict(left.farm._tokens)
     assert_holds_everything(farm.start(), left)
 
+    done = left.jobs["done"]
+    again = farm.post(f"jobs/{done}/resubmit/", user="ada")["id"]
+    like_layers = """
+        SELECT old.name FROM layers_layer old JOIN layers_layer new USING (like_command)
+        WHERE old.job_id = %s AND old.measured AND new.job_id = %s AND new.learns_memory"""
+    assert sorted(farm.sql(like_layers, [done, again])) == [("comp",), ("render",)]
+
 
 def test_its_database_and_its_agents_home_open(left):
     farm = left.farm.start()

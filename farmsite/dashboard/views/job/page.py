@@ -23,6 +23,7 @@ from farmsite.wrangling import overview
 from layers.commands.stale import stale_by_layer
 from layers.files.flaws import Flaw
 from layers.files.pictures import flawed_frames
+from layers.history.values import LearntMemory
 from layers.jobfile.declaring import Setting
 from layers.jobfile.notations import command_text
 from layers.jobfile.ranges import parse_range
@@ -38,6 +39,7 @@ from sessions.protocol import SLOTS
 from sessions.providers import started_with
 
 PAGE_SIZE = 100
+MOST_LEARNERS = 3  # Choosing a layer shows its own.
 MOST_LAYERS = 100
 MOST_STRIPS = 8
 
@@ -177,6 +179,11 @@ class JobPage(Page):
             ],
             "chosen": self.layer,
             "opened": opened,
+            "learners": [
+                (layer, LearntMemory(**layer.learnt_memory))
+                for layer in ([opened] if opened else shown)
+                if layer.learnt_memory
+            ][:MOST_LEARNERS],
             "settings": others,
         }
         return Region(self.context() | context, on=self.this_job)

@@ -18,6 +18,7 @@ from farmsite.dashboard.views.submit.templates import TemplateDraft, form_of
 from layers.actions.batches import review_batch, submit_batch
 from layers.actions.submission import review_and_submit
 from layers.api.submission import PREVIEWED_COMMANDS
+from layers.history.values import LearntMemory
 from layers.jobfile.notations import command_text
 from layers.jobfile.ranges import format_range
 from layers.jobfile.tokens import expand_command, expand_outputs
@@ -116,6 +117,7 @@ def _previewed(layer: Mapping[str, Any]) -> dict[str, Any]:
     shown = chunks[:PREVIEWED_COMMANDS] + chunks[PREVIEWED_COMMANDS:][-1:]
     return {
         **layer,
+        "learnt": (learnt := layer.get("learnt_memory")) and LearntMemory(**learnt),
         "frame_count": sum(map(len, chunks)),
         "skipped": len(chunks) - len(shown),
         "runs": [
