@@ -13,7 +13,11 @@ def admit_new_job(job: Job, priority: int | None, actor: Actor) -> None:
     """Once its settings are assigned. `priority` is None if it asked for none."""
     session = job.session
     session.priority = admit(
-        session.pool, actor, priority=priority, inside=session.inside, cue_user=_cue_user(job)
+        session.pool,
+        actor,
+        priority=priority,
+        inside=session.inside,
+        cue_user=_cue_user(job, actor),
     )
 
 
@@ -22,18 +26,18 @@ def admit_changes(job: Job, settings: Mapping[str, Any], actor: Actor) -> None:
     session = job.session
     if (pool := settings.get("pool", session.pool)) != session.pool:
         priority = settings.get("priority", session.priority)
-        admit(pool, actor, priority=priority, cue_user=_cue_user(job))
+        admit(pool, actor, priority=priority, cue_user=_cue_user(job, actor))
     elif "priority" in settings:
         # A priority that is set by hand ends a boost and stays, so the boost's does not count.
         require_priority(pool, settings["priority"], actor, had=_lasting_priority(job))
     if (inside := settings.get("reservation")) not in (None, session.inside_id):
-        require_member(Session.objects.get(pk=inside).pool, actor, _cue_user(job))
+        require_member(Session.objects.get(pk=inside).pool, actor, _cue_user(job, actor))
 
 
 def admit_more_work(job: Job, actor: Actor) -> None:
     """A job that a wrangler moved to its pool is a guest there, with all that it adds."""
     if "pool" not in job.held:
-        admit(job.session.pool, actor, inside=job.session.inside, cue_user=_cue_user(job))
+        admit(job.session.pool, actor, inside=job.session.inside, cue_user=_cue_user(job, actor))
 
 
 def admit_retry(job: Job, actor: Actor) -> None:
@@ -63,5 +67,8 @@ def _lasting_priority(job: Job) -> int:
     return job.session.priority if job.priority_before_boost is None else job.priority_before_boost
 
 
-def _cue_user(job: Job) -> str:
-    return job.env.get("CUE_USER", "")
+def _cue_user(job: Job, actor: Actor) -> str:
+    """Whom the OpenCue gateway acts for: the user in the job's spec, or else its owner."""
+    if actor.via != "opencue":
+        return ""
+    return job.env.get("CUE_USER") or job.session.user.username

@@ -61,7 +61,7 @@ def require_member(pool: Pool, actor: Actor, cue_user: str = "") -> None:
         return
     others = [each for each in Pool.objects.order_by("name") if may_submit(each, actor, cue_user)]
     instead = f"use {first_few(others, MOST_NAMED)}, or " if others else ""
-    name = cue_user if cue_user and actor.via == "opencue" and actor.is_wrangler else actor.name
+    name = cue_user if cue_user and actor.is_wrangler else actor.name
     raise PermissionDenied(
         f"The pool {pool} takes work only from its members ({first_few(pool.members, MOST_NAMED)})"
         f", and {name} is not one: {instead}ask a wrangler to be added.",

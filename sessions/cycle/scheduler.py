@@ -37,6 +37,8 @@ T = TypeVar("T")
 VACUUM_AFTER_ROWS = 10_000
 PLANS_BEFORE_LOCKING_ALL = 3
 REVIEW_BUDGETS_EVERY = 2.0
+# At most. A review grows slow while no `farm commands` adds ended grants to the totals.
+BUDGETS_PART_OF_TIME = 0.05
 
 
 class Scheduler:
@@ -100,9 +102,14 @@ class Scheduler:
         sweep_hosts(now, self.view.watched_hosts)
         self._apply(list(registry.values()), partial(_sweep, now), _skip_provider)
         if time.monotonic() >= self._budgets_due_at:
-            budgeted = [pool.id for pool in self.view.snapshot.pools.values() if pool.has_budget]
-            self._apply(budgeted, review_budgets, _skip_budget)
-            self._budgets_due_at = time.monotonic() + REVIEW_BUDGETS_EVERY
+            self._review_budgets()
+
+    def _review_budgets(self) -> None:
+        began = time.monotonic()
+        budgeted = [pool.id for pool in self.view.snapshot.pools.values() if pool.has_budget]
+        self._apply(budgeted, review_budgets, _skip_budget)
+        took = time.monotonic() - began
+        self._budgets_due_at = began + max(REVIEW_BUDGETS_EVERY, took / BUDGETS_PART_OF_TIME)
 
     def _plan(self, locked: set[int], only_refill: bool) -> tuple[Snapshot, Plan]:
         """A plan whose sessions are locked, and have not changed since it was made."""

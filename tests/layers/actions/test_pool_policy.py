@@ -303,7 +303,7 @@ def retry(job, by):
 def test_a_job_that_an_artist_reopens_comes_down_to_the_ceiling(rush, artist, wrangler, how):
     made = ended(artist, pool="rush", priority=90)
     job = Job.objects.get()
-    rush(max_priority=60)
+    rush(max_priority=60, members=[artist.user.username])
     if how == "layer":
         artist.call("post", f"{path(made)}layers/", LAYER | {"name": "more"}, expect=201)
     elif how == "range":
