@@ -83,6 +83,7 @@ settings.pool = "nowhere"
 report["unknown pool"] = finish(submit())
 report["after a refusal"] = [path.name for path in folder.glob(".*")]
 
+report["untouched settings"] = add_on.hosts.job_settings(scene)
 settings.pool, settings.priority, settings.chunk, settings.memory = "default", 70, 2, "512M"
 settings.use_preview = settings.use_movie = True
 settings.use_scene_range = False

@@ -51,6 +51,10 @@ def test_the_job_has_the_panels_settings(farm, report):
     assert layers["preview"]["dispatch_order"] < layers["render"]["dispatch_order"]
 
 
+def test_an_untouched_priority_is_left_to_the_pool(report):
+    assert "priority" not in report["untouched settings"]
+
+
 def test_a_job_asks_for_the_artists_blender_unless_told_otherwise(report):
     own = "blender-{}.{}".format(*report["version"].split("."))
     assert report["tags"] == {"": [own], "9.1": ["blender-9.1"], "any": []}

@@ -18,7 +18,8 @@ from tests.sessions.access.test_routes import patterns
 
 PROJECT = {"farmsite", "layers", "reservations", "sessions"}
 VIEWS = {"api", "dashboard", "admin", "admin_tools", "bulk_actions", "viewsets"}
-CHECKS = ("require_", "changeable_")  # These take an actor too, but change nothing.
+# These take an actor too, but change nothing.
+CHECKS = ("require_", "changeable_", "admit", "pools_open_to")
 WRITES = {"record", "save", "delete", "create", "bulk_create", "get_or_create", "update_or_create"}
 
 
