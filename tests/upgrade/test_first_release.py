@@ -120,6 +120,10 @@ def assert_holds_everything(farm, left):
         f"{path}/counts/waiting: 3 became 7" for path in recounted
     )
     assert farm.get("me/", user="ada")["name"] == "ada"
+    farm.wait_for(lambda: not farm.sql("SELECT 1 FROM farm_sessions_uncountedgrant"))
+    [demo], [night] = (farm.list(f"usage/?{only}") for only in ("show=demo", "pool=night"))
+    assert (demo["frames"], demo["wasted_core_hours"]) == (4, 0)
+    assert night["wasted_core_hours"] == night["core_hours"] > 0
     farm.cli("check", check=True)
 
 
