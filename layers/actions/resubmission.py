@@ -1,9 +1,10 @@
 """Submits a job again: as it stands, with other values, or only what it failed to make."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from rest_framework.exceptions import PermissionDenied, ValidationError
+from rest_framework.exceptions import ValidationError
 
 from layers.actions.exporting import export_job
 from layers.actions.hook import review_jobs
@@ -15,6 +16,7 @@ from layers.lifecycle.amendments import inherit_amendments
 from layers.models import Job, JobSource
 from sessions.access.actors import Actor
 from sessions.access.once import once_prepared
+from sessions.actions.confinement import require_may_change_code
 from sessions.actions.pool_policy import capped
 from sessions.common.errors import Conflict
 from sessions.common.rows import find_row
@@ -40,7 +42,7 @@ def resubmit_job(
     reason: str = "",
     key: str = "",
 ) -> Job:
-    """The new job is the actor's own, and passes every check of a submission.
+    """The new job has the first one's owner, and passes every check of a submission.
 
     Call it in no transaction, for the site's hook. A repeated `key` gets the first one's job.
     """
@@ -57,9 +59,12 @@ def _read_again(
     job_id: int, values: Mapping[str, Any] | None, only: str | None, actor: Actor
 ) -> dict[str, Any]:
     old = _resubmittable(job_id, only, actor)
+    if values:
+        require_may_change_code(old.session, actor)
+    as_owner = replace(actor, user=old.session.user)
     source = JobSource.objects.filter(job=old).first()
     if not values:
-        document = export_job(old, actor, with_driver=not only)
+        document = export_job(old, as_owner, with_driver=not only)
     elif source is None:
         raise ValidationError({"values": f"Job {job_id} was not made from a template."})
     else:
@@ -78,7 +83,7 @@ def _read_again(
         raise ValidationError({"values": problem}, "not_uploaded")
     if "priority" in data and not values:  # A wrangler may have given it more than its owner gets.
         data["priority"] = capped(old.session.pool, data["priority"], actor)
-    [data] = review_jobs([data], actor, context, resubmits=None if values else old.pk)
+    [data] = review_jobs([data], as_owner, context, resubmits=None if values else old.pk)
     if not values:
         inherit_amendments(data, old)
     return {"source": source, **(narrowed(data, old, only) if only else data)}
@@ -88,9 +93,9 @@ def _store(
     job_id: int, data: Mapping[str, Any], only: str | None, actor: Actor, reason: str
 ) -> int:
     old = _resubmittable(job_id, only, actor)
-    job = submit_job(data, actor=actor)
+    job = submit_job(data, actor=actor, owner=old.session.user)
     assert job is not None
-    if old.session.confined:  # An admin's click must not free what someone else wrote.
+    if old.session.confined:  # Its owner may have become an admin since.
         Session.objects.filter(pk=job.pk).update(confined=True)
     details = {"as job": job.pk, "only": only}
     actor.record("resubmit", old, job_id=old.pk, reason=reason, details=details)
@@ -98,13 +103,14 @@ def _store(
 
 
 def _resubmittable(job_id: int, only: str | None, actor: Actor) -> Job:
-    user = actor.require_user()
+    actor.require_user()
     job = find_row(Job.objects.select_related("session__user"), job_id)
     actor.require_owner(job.session.user_id, job.pk)
-    if job.inputs_id and job.session.user_id != user.pk:
-        raise PermissionDenied(
-            f"The files of job {job_id} belong to {job.session.user.username}, so only they may "
-            "resubmit it. Retry its frames instead."
+    if not job.session.user.is_active:
+        raise Conflict(
+            f"The new job would belong to {job.session.user.username}, who is deactivated. Retry "
+            "its frames, or export it and submit that as your own.",
+            "owner_deactivated",
         )
     if only and job.state == Job.State.ACTIVE:
         raise Conflict(

@@ -1,6 +1,7 @@
 """New jobs and new layers, from validated job files."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.conf import settings
@@ -31,6 +32,7 @@ from layers.lifecycle.frame_changes import FrameChanges
 from layers.models import Dependency, Frame, Job, JobSource, Layer
 from layers.store.inputs import manifest_for_job
 from sessions.access.actors import Actor
+from sessions.access.models import User
 from sessions.actions.confinement import require_may_change_code
 from sessions.common.bus import notify
 from sessions.common.errors import Conflict
@@ -73,13 +75,19 @@ def read_added_layer(job: Job, document: Any, actor: Actor) -> Data:
 
 @transaction.atomic
 def submit_job(
-    data: Data, *, actor: Actor, idempotency_key: str = "", dry_run: bool = False
+    data: Data,
+    *,
+    actor: Actor,
+    idempotency_key: str = "",
+    dry_run: bool = False,
+    owner: User | None = None,
 ) -> Job | None:
     """A dry run makes every check, stores nothing and returns None.
 
     It writes on each layer of `data` the memory that it would start with, for a preview to show.
+    With `owner`, whom the caller has checked the actor may act for, the job is theirs.
     """
-    user = actor.require_user()
+    user = owner or actor.require_user()
     if len(idempotency_key) > MAX_KEY_LENGTH or not idempotency_key.isprintable():
         problem = f"A key is printable text of {MAX_KEY_LENGTH} characters at most."
         raise ValidationError({"Idempotency-Key": problem})
@@ -98,7 +106,7 @@ def submit_job(
     if inputs := data["inputs"]:
         if not (inputs.is_uploaded or dry_run):
             raise ValidationError({"inputs": NOT_UPLOADED}, "not_uploaded")
-        job.inputs = manifest_for_job(inputs.manifest, actor)
+        job.inputs = manifest_for_job(inputs.manifest, replace(actor, user=user))
     job.assign_settings(resolve_job_settings(chosen, user.pk))
     admit_new_job(job, data.get("priority"), actor)
     session.save()

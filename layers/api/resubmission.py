@@ -28,7 +28,7 @@ def file(self: FarmViewSet, request: Request, pk: str) -> Response:
 @extend_schema(request=ResubmitSerializer, parameters=[IDEMPOTENCY_KEY])
 @action(["post"], detail=True)
 def resubmit(self: FarmViewSet, request: Request, pk: str) -> Response:
-    """Submit it again, as your own job. Answers 201 with the new one."""
+    """Submit it again, for the same owner. Answers 201 with the new one."""
     asked, job_id = self.parse(ResubmitSerializer), self.object_id
     prepare_resubmission(job_id, asked["only"], actor=self.actor)
     made = resubmit_job(job_id, actor=self.actor, key=request_key(self), **asked)

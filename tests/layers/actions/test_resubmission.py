@@ -11,6 +11,7 @@ from layers.actions.unblocking import unblock_frames
 from layers.jobfile.declaring import StoredSettings
 from layers.jobfile.document import load_document
 from layers.models import Frame, Job, Layer, Preset
+from sessions.access.models import AuditEntry, User
 from sessions.common.errors import Conflict
 from sessions.models import Limit, Pool
 from tests.layers.jobfile.test_settings import samples
@@ -88,11 +89,22 @@ def test_others_get_no_variables_and_cannot_resubmit():
         resubmit_job(job.pk, actor=actor("bob"))
 
 
-def test_a_job_is_free_of_confinement_only_if_an_admin_wrote_and_resubmits_it():
+def test_the_new_job_has_the_first_ones_owner_and_confinement():
+    ann, root = actor("ann", "artist"), actor("root", "admin")
+    for author, by, confined in [(ann, root, True), (ann, actor(), True), (root, actor(), False)]:
+        new = resubmit_job(submit(by=author).pk, actor=by)
+        assert (new.session.user, new.session.confined) == (author.user, confined)
+        assert AuditEntry.objects.get(job_id=new.pk, action="submit").user == by.name
+
+
+def test_a_wrangler_changes_no_value_of_an_admins_job_and_submits_for_nobody_who_has_left():
     root = actor("root", "admin")
-    for author, by, confined in [(actor(), root, True), (root, actor(), True), (root, root, False)]:
-        new = Job.objects.get(pk=resubmit_job(submit(by=author).pk, actor=by).pk)
-        assert (new.session.user, new.session.confined) == (by.user, confined)
+    job = submit({"command": ["{param.program}"]}, params={"program": {"default": "true"}}, by=root)
+    with pytest.raises(PermissionDenied):
+        resubmit_job(job.pk, actor=actor(), values={"program": "false"})
+    User.objects.filter(username="root").update(is_active=False)
+    with pytest.raises(Conflict, match="deactivated"):
+        resubmit_job(job.pk, actor=actor())
 
 
 @pytest.mark.parametrize("only", ["dead", "missing"])
@@ -125,8 +137,7 @@ def test_a_travelling_job_keeps_its_inputs_and_remakes_what_its_frames_read():
     command("kill", job)
     new = resubmit_job(job.pk, actor=actor(), only="missing")
     assert (new.inputs_id, ranges(new)) == (job.inputs_id, ranges(job))
-    with pytest.raises(PermissionDenied, match="belong to"):
-        resubmit_job(job.pk, actor=actor("other"))
+    assert resubmit_job(job.pk, actor=actor("other")).inputs_id == job.inputs_id
 
 
 def test_values_change_one_at_a_time_over_several_resubmissions(wrangler):
