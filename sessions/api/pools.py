@@ -80,8 +80,8 @@ class PoolSerializer(PoolSettingsSerializer):
 
     @cached_property
     def _used(self) -> Mapping[int, float]:
-        pools = self.parent.instance if self.parent else [self.instance]
-        return used_in_period(list(pools or ()), timezone.now())
+        pools: Any = self.parent.instance if self.parent else [self.instance]
+        return used_in_period(list(pools), timezone.now())
 
     def get_budget_used(self, pool: Pool) -> float:
         return round(self._used[pool.pk], 6)

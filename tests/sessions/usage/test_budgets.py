@@ -15,6 +15,7 @@ from layers.notifications.announcing import announce_events
 from sessions.access.models import User
 from sessions.models import Event, Grant, Pool
 from sessions.usage.budgets import period_bounds
+from sessions.usage.days import today
 from tests.support import ledger
 
 
@@ -88,6 +89,16 @@ def test_running_and_ended_frames_count(show, artist):
     assert [each.value for each in metrics["farmsite_pool_budget_core_hours"]] == [10]
     [sample] = metrics["farmsite_pool_budget_used_core_hours"]
     assert (sample.labels, sample.value) == ({"pool": "show"}, pytest.approx(5, abs=0.2))
+
+
+def test_budget_used_is_the_accounts_figure_for_the_period(show):
+    show.set(budget_period="day")
+    show.run_for(4 * 30)  # Since yesterday morning.
+    ledger.command("kill", show.job)
+    ledger.finish(ledger.live_grants(), "killed")
+    [row] = show.wrangler.read("usage/", group_by="pool", since=today())["results"]
+    assert show.wrangler.read(show.path)["budget_used"] == row["core_hours"]
+    assert 4 * 12 <= row["core_hours"] <= 4 * 13.1
 
 
 def test_a_spent_pool_yields_until_its_budget_is_raised(show):
