@@ -4016,7 +4016,7 @@ paths:
   /api/v1/jobs/{id}/resubmit/:
     post:
       operationId: jobs_resubmit_create
-      description: Submit it again, as your own job. Answers 201 with the new one.
+      description: Submit it again, for the same owner. Answers 201 with the new one.
       parameters:
       - in: header
         name: Idempotency-Key
