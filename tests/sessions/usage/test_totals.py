@@ -289,6 +289,30 @@ def test_a_reservation_is_charged_and_not_what_runs_inside():
         count()
 
 
+def test_a_partition_is_charged_to_its_lender_and_its_jobs_show(artist):
+    add_host("desk", locked=True, owner=artist.user)
+    job = artist.submit(show="demo", shot="sh010")
+    lent = {"host": "desk", "max_cores": 3}
+    artist.call("post", f"jobs/{job['id']}/render-partitions/", lent, expect=201)
+    for _ in range(3):
+        cycle(sweep=True)
+    assert len(live_grants()) == 2
+    age(2)
+    assert used("show", "shot", "user") == {("demo", "sh010", artist.user.username): 6}
+
+
+def test_a_jobs_driver_takes_no_cores_and_is_no_frame():
+    add_host()
+    job = submit(driver=["go"], layers=[])
+    for _ in range(3):
+        cycle(sweep=True)
+    age(2)
+    [driver] = live_grants(job)
+    finish([driver])
+    count()
+    assert used("user") == {}
+
+
 def test_a_slots_room_is_charged_to_one_grant_at_a_time():
     add_host(cores=1, capabilities=[SLOTS])
     submit({"worker": True, "frames": "1-50"})
