@@ -20,7 +20,6 @@ LINKS = [
     NavigationLink("Handover", "dashboard:handover"),
     NavigationLink("Usage", "dashboard:usage"),
     NavigationLink("Plugins", "dashboard:plugins"),
-    NavigationLink("Presets", "dashboard:presets"),
     NavigationLink("Tokens", "dashboard:tokens"),
     NavigationLink("API", "api:docs"),
     NavigationLink("Admin", "admin:index", admins_only=True),

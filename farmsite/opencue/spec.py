@@ -146,6 +146,7 @@ def _layer(element: Element, systems: str) -> Fields:
         if ALL_CORES.fullmatch(cores):
             spare = int(-float(cores))
             env[SPARE_CORES], layer["min_cores"] = str(spare), spare + 1
+            layer["max_cores"] = None  # Whatever its service has.
         else:
             layer["min_cores"] = cores
     for tag, key, bare_unit in [

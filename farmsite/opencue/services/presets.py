@@ -14,7 +14,7 @@ from farmsite.opencue.services.shows import show_in
 from farmsite.opencue.tags import GENERAL, tag_entries
 from farmsite.opencue.units import KB, LARGEST_INT32, MILLICORES_PER_UNIT, MINUTE, size_from_kb
 from layers.actions.presets import PresetSettingsSerializer, delete_preset, save_preset
-from layers.jobfile.presets import PRESET_SETTINGS
+from layers.jobfile.presets import BOUNDS, PRESET_SETTINGS
 from layers.models import Preset
 from sessions.common.errors import Conflict
 from sessions.common.values.fields import validated
@@ -33,8 +33,15 @@ DEFAULTS = {
     if not each.parser.required
 }
 GPUS = ("min_gpus", "max_gpus")
-# An unknown field, which a script's copy of a service keeps and CueGUI's new message lacks. CueGUI
-# has no box for GPUs and always sends 0, so this tells its 0 from one that is meant.
+# What CueGUI's form can hold. It sends the nearest value for any other, and has no box for GPUs.
+FORM_RANGES = {
+    "min_cores": (50, math.inf),
+    "min_memory": (512 * 1024, math.inf),
+    "timeout": (0, 4320),
+    "timeout_llu": (0, 4320),
+}
+# An unknown field, which a script's copy of a service keeps and the form's new message lacks. So
+# a value that the form forced can be told from one that is meant.
 READ_MARK = b"\xf8\x7f\x01"
 
 
@@ -76,11 +83,15 @@ def create_override(request: Any, caller: Caller) -> Fields:
 def update(request: Any, caller: Caller) -> None:
     """Only what the client changed is written, since its units are coarser than the preset's."""
     sent, preset = request.service, _with_id(request.service.id)
-    shown, settings = _message(preset), _settings(sent)
+    shown = _message(preset)
+    if _is_from_form(sent):
+        for key, (least, most) in FORM_RANGES.items():
+            if getattr(sent, key) == min(max(getattr(shown, key), least), most):
+                setattr(sent, key, getattr(shown, key))
+        sent.min_gpus, sent.max_gpus = shown.min_gpus, shown.max_gpus
+    settings = _settings(sent)
     changed = {key for key in settings if _differs(key, getattr(sent, key), getattr(shown, key))}
-    if not (len(UnknownFieldSet(sent)) or sent.min_gpus or sent.max_gpus):
-        changed -= set(GPUS)
-    for pair in (("min_cores", "max_cores"), GPUS):
+    for pair in BOUNDS:
         if changed.intersection(pair):
             changed.update(pair)
     _save(preset.pk, {key: settings[key] for key in changed}, caller)
@@ -96,9 +107,13 @@ def _create(sent: Any, show: str, caller: Caller) -> Preset:
     settings = _settings(sent)
     if not show:  # An override keeps its zeros, which hide its namesake's values.
         settings = {key: value for key, value in settings.items() if value or key == "name"}
-    elif not (sent.min_gpus or sent.max_gpus or len(UnknownFieldSet(sent))):
+    elif _is_from_form(sent):
         settings |= dict.fromkeys(GPUS)
     return _save(None, settings | {"show": show}, caller)
+
+
+def _is_from_form(sent: Any) -> bool:
+    return not (len(UnknownFieldSet(sent)) or sent.min_gpus or sent.max_gpus)
 
 
 def _save(preset_id: int | None, settings: Fields, caller: Caller) -> Preset:

@@ -14,6 +14,7 @@ COMMANDS = """
     submit -f 1-3 -- true
     template list; template add new {job_file}; template add new {job_file} --replace
     template add new {job_file}; submit --template new --each a=1,2; template remove new
+    preset list; preset add new tags=a; preset set new tags=b; preset remove new
     add-layer {job} --file {layer_file}
     jobs; show {job}; show {job} -l comp; frames {job}; why {job}; state; audit; events
     pause {job}; resume {job}; lift-holds {job}

@@ -78,6 +78,8 @@ def test_a_specs_own_values_win(studio, ours):
     own = studio.rest(studio.layer(service="ours", cores=16, tags=["general"], timeout=1))
     assert [own[key] for key in ("min_cores", "tags", "timeout")] == [16, [], 60]
     assert not studio.rest(studio.layer(service="ours", cores=0.5))["threadable"]
+    whole = studio.rest(studio.layer(service="ours", cores=0))
+    assert (whole["min_cores"], whole["max_cores"]) == ("all", None)
     job = studio.launch(shell("render", service="ours"), os="linux")
     assert studio.rest(job.getLayers()[0])["tags"] == ["big|fast", "linux"]
 
@@ -101,6 +103,11 @@ def test_an_edit_keeps_what_its_client_cannot_see(studio, ours):
     scripted.update()
     assert studio.farm.get(path) == before | {"min_cores": 4, "min_gpus": 0, "max_gpus": None}
     refused("PERMISSION_DENIED", "admin", scripted.delete)
+    beyond = {"min_cores": "all", "max_cores": None, "min_memory": "100M", "timeout": "100h"}
+    before = studio.farm.patch(path, beyond)
+    nearest = {"min_cores": 50, "min_memory": 512 * 1024, "timeout": 4320}
+    as_cuegui_saves(opencue.api.getService("ours"), **nearest, timeout_llu=1).update()
+    assert studio.farm.get(path) == before | {"timeout_llu": 60}
 
 
 def test_a_shows_override(studio, ours):

@@ -13,9 +13,11 @@ from layers.actions.hook import BROKEN, process
 from layers.models import Delivery, Job, Layer, Preset
 from layers.notifications.announcing import announce_events
 from sessions.access.models import User
+from sessions.access.tokens import issue_token
 from sessions.models import Event, Limit, Pool
 from tests.layers.actions.test_presets import GB, layer_of
 from tests.layers.jobfile.test_settings import samples
+from tests.support.api import Caller
 
 LAYER = {"name": "render", "command": "true"}
 JOB = {"name": "sh010", "layers": [LAYER]}
@@ -96,6 +98,19 @@ def test_it_is_told_who_submits_and_gets_every_key(hook, artist):
     again = artist.call("post", f"jobs/{job['id']}/resubmit/", {}, expect=201)
     assert again["metadata"]["resubmits"] == job["id"]
     assert artist.submit()["metadata"]["seen"] == "None"
+
+
+def test_a_drivers_layer_is_amended_and_its_job_is_not(hook, artist):
+    job = artist.submit(show="demo")
+    hook("""
+        job['layers'][0]['env'] = {'SEEN': f"{submission.adds_to} {job['show']}"}
+        job['layers'].append({'name': 'publish', 'command': 'true'})
+        job['show'] = 'other'
+    """)
+    driver = Caller(issue_token(artist.user, job_id=job["id"]))
+    added = driver.call("post", f"jobs/{job['id']}/layers/", LAYER | {"name": "b"}, expect=201)
+    assert added["env"] == {"SEEN": f"{job['id']} demo"}
+    assert (Job.objects.get().show, Layer.objects.count()) == ("demo", 2)
 
 
 def test_an_amendment_changes_nothing_else(hook, admin):

@@ -261,6 +261,15 @@ def test_a_memory_raise_stops_at_the_largest_host_that_the_layer_may_use(large):
     assert (entry.facts["size"], entry.facts["raises"]) == (GB, False)
 
 
+@pytest.mark.parametrize(("increase", "raised"), [("100M", 1.5 * GB), ("2G", 3 * GB)])
+def test_memory_grows_by_half_or_by_the_layers_increase(increase, raised):
+    add_host(memory=8 * GB)
+    job = submit({"min_memory": "1G", "min_memory_increase": increase})
+    cycle()
+    finish(live_grants(), "out_of_memory")
+    assert job.layers.get().demand.min_memory == raised
+
+
 def test_a_host_that_fails_several_jobs_is_quarantined_with_its_reason():
     bad, _ = add_host("bad", cores=4), add_host("good", cores=4)
     for _ in range(2):
