@@ -49,6 +49,7 @@ QUESTIONS = """
     group_by=day,show group_by=day,shot group_by=day,user group_by=day,pool group_by=day,host
     group_by=show,shot group_by=show,user group_by=show,pool group_by=user,pool group_by=shot,user
     group_by=host,pool group_by=host,show
+    group_by=host,user group_by=user,host group_by=host,shot group_by=shot,host
     group_by=host&show=show1 group_by=host&shot=sh400 group_by=host&user=user7
     group_by=shot&host=node0007 group_by=day,host&format=csv
 """
@@ -121,8 +122,6 @@ def measure(days: int) -> None:
     for group in ("show", "host"):
         show(f"The page, by {group}", partial(get, f"/usage/?group_by={group}&{since}"))
     show("The pools' use in 31 days", partial(core_hours_by_pool, today() - 30 * DAY))
-    took = seconds(partial(get, f"/api/v1/usage/?group_by=host,user&{since}"))
-    print(f"{took * 1000:8,.0f} ms  group_by=host,user, which reads the largest table")
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from rest_framework.exceptions import ValidationError
 
 from sessions.common.queries import Statement
 from sessions.models import Grant, UsageDay
-from sessions.models.accounts import TOTALS
+from sessions.models.accounts import TOTALS, Total
 from sessions.models.causes import WASTEFUL
 from sessions.usage.days import DAY, EXACT_FOR, Calendar, midnight
 from sessions.usage.queries import Extent, filled, sql
@@ -27,6 +27,7 @@ GROUPS = {
     "host": "host_id",
 }
 STORED_BY_ID = ("user", "pool", "host")
+INDEXED = {"host", "user", "shot"}  # In the largest table.
 AMOUNTS = ("core_hours", "gpu_hours", "wasted_core_hours", "frames")
 EARLIEST, LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 ROWS_PER_FETCH = 2000
@@ -116,9 +117,26 @@ class Usage:
 
     def page(self, size: int, after: Sequence[Any] = ()) -> list[Row]:
         """The next rows after the one with these `keys`."""
-        if "day" not in self.keys:
-            return self._read(self.since, self.until, most=size, after=after)
-        # A page of a long answer needs only a few days of it.
+        if "day" in self.keys:
+            return self._page_by_days(size, after)
+        unfiltered = INDEXED - set(self.question.filters)
+        if self._table is TOTALS[-1] and len(self.keys) > 1 and self.keys[0] in unfiltered:
+            return self._page_by_names(size, after)
+        return self._read(self.since, self.until, most=size, after=after)
+
+    def _page_by_names(self, size: int, after: Sequence[Any]) -> list[Row]:
+        """A page of the largest table needs only its first few hosts, users or shots."""
+        first = self.keys[0]
+        names = [*after[:1], *(row[first] for row in self.regrouped([first]).page(size, after[:1]))]
+        rows: list[Row] = []
+        while names and len(rows) < size:
+            count = len({row[first] for row in rows}) + 2
+            some, names = self.regrouped(self.keys, **{first: names[:count]}), names[count:]
+            rows += some.page(size - len(rows), after)
+        return rows
+
+    def _page_by_days(self, size: int, after: Sequence[Any]) -> list[Row]:
+        """A page of a long answer needs only a few days of it."""
         rows: list[Row] = []
         since = max(self.since, self.calendar.start_of(after[0] if after else self.calendar.first))
         for days in (1, 8, 64, None):
@@ -129,6 +147,11 @@ class Usage:
                 rows += self._read(since, until, most=size - len(rows), after=after)
             since = until
         return rows
+
+    @property
+    def _table(self) -> type[Total]:
+        needed = {GROUPS[name] for name in (*self.keys, *self.question.filters)} - {"day"}
+        return next(table for table in TOTALS if needed <= set(table.labels))
 
     def _moment(self, name: str, given: date | None, offset: timedelta) -> datetime | None:
         if not isinstance(given, datetime):
@@ -156,13 +179,11 @@ class Usage:
         largest_first: bool = False,
     ) -> tuple[Statement, dict[str, Any]]:
         filters = self.question.filters
-        needed = {GROUPS[name] for name in (*self.keys, *filters)} - {"day"}
-        table = next(table for table in TOTALS if needed <= set(table.labels))
         keys = [_key(name) for name in self.keys]
         later = ", ".join(f"%(after_{name})s" for name in self.keys)
         statement = filled(
             sql.usage,
-            table=table._meta.db_table,
+            table=self._table._meta.db_table,
             columns="".join(f"{GROUPS[name]}, " for name in self.keys),
             filters=" AND ".join(f"{GROUPS[name]} = ANY(%({name})s)" for name in filters) or "true",
             keys="".join(f"{key}, " for key in keys),

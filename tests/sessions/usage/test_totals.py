@@ -340,6 +340,23 @@ def test_pages_follow_each_other():
         assert rows == list(usage.rows()) and len(rows) in (4, 404)
 
 
+@pytest.mark.parametrize("size", [1, 4, 100])
+def test_pages_of_the_largest_table_follow_each_other(size):
+    add_host()
+    now = timezone.now()
+    for shot in ("b", "é", "", "A", "c", "d", "e"):
+        for show in ("x", "y"):
+            ran(now - DAY, now, show=show, shot=shot)
+        if shot != "e":
+            count()
+    for group_by in (["shot", "host", "show"], ["host", "shot", "show"]):
+        usage, rows, after = Usage(Question(group_by)), [], []
+        while page := usage.page(size, after):
+            rows += page
+            after = [page[-1][key] for key in usage.keys]
+        assert rows == list(usage.rows()) and len(rows) == 14
+
+
 def test_farm_check_finds_wrong_totals():
     add_host()
     now = timezone.now()
