@@ -7,7 +7,6 @@ from farmsite.opencue.calls import Fields
 from layers.actions.presets import find_preset
 from layers.jobfile.presets import Settings, in_job_file
 from layers.models import Preset
-from sessions.models.demands import ALL_CORES
 
 DEFAULT_SERVICE = "default"
 
@@ -36,10 +35,10 @@ def service_applier(show: str) -> Callable[[Fields], None]:
             layer["preset"] = name
             if "min_memory" in settings and "min_memory" not in find(name, show):
                 layer.setdefault("min_memory", settings["min_memory"])
+        whole: Fields = {"tags": [], "min_cores": 1} | settings | layer
         if systems:
-            layer["tags"] = [*layer.get("tags", settings.get("tags", [])), *systems]
-        cores = layer.get("min_cores", settings.get("min_cores", 1))
-        if cores != ALL_CORES and _is_fraction(cores):
+            layer["tags"] = [*whole["tags"], *systems]
+        if _is_fraction(whole["min_cores"]):
             layer["threadable"] = False
 
     return apply
@@ -49,4 +48,4 @@ def _is_fraction(cores: str | float) -> bool:
     try:
         return float(cores) < 1
     except ValueError:
-        return False  # The layer's own field refuses it.
+        return False  # It is `all`, or the layer's own field refuses it.
