@@ -13,6 +13,7 @@ class NavigationLink:
 LINKS = [
     NavigationLink("Attention", "dashboard:home"),
     NavigationLink("Jobs", "dashboard:jobs"),
+    NavigationLink("Forecast", "dashboard:forecast"),
     NavigationLink("Hosts", "dashboard:hosts"),
     NavigationLink("Limits", "dashboard:limits"),
     NavigationLink("Resources", "dashboard:rm"),

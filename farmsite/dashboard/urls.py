@@ -4,6 +4,7 @@ from django.urls import path
 from farmsite.dashboard.views import (
     attention,
     batches,
+    forecast,
     handover,
     hosts,
     job,
@@ -32,6 +33,7 @@ urlpatterns = [
     *passwords.urlpatterns,
     *jobs.urlpatterns,
     *job.urlpatterns,
+    *forecast.urlpatterns,
     *batches.urlpatterns,
     *notes.urlpatterns,
     *pictures.urlpatterns,

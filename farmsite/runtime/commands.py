@@ -24,7 +24,9 @@ from django_q.tasks import async_task
 from farmsite.retention import schedule_retention
 from farmsite.runtime.broker import OWN_QUEUE, ListeningBroker, forget_old_canaries
 from farmsite.runtime.burst import keep_burst_process
+from farmsite.wrangling.deadlines.watch import DeadlineWatch
 from layers.commands.queue import requeue_stale
+from layers.forecaster.process import forecaster
 from layers.notifications.sending import enqueue_notifications
 from layers.store.sharing import store_identity
 from sessions.models import Service
@@ -47,6 +49,7 @@ def run_commands() -> None:
     """Run until SIGTERM or SIGINT."""
     join_farm(Service.Kind.COMMANDS, file_store=store_identity())
     connection.settings_dict["CONN_MAX_AGE"] = None  # Or every poll would connect anew.
+    forecaster.keep_apart()
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
@@ -90,7 +93,7 @@ def _run_group(stopping: threading.Event) -> None:
 def _watch(progress: Connection, busy: set[int], keeper: Any, stopping: threading.Event) -> None:
     """Return when asked to stop, or when the group must be replaced."""
     silent_for = -CANARY_EVERY  # No canary has been sent yet.
-    canaries = ListeningBroker(OWN_QUEUE)
+    canaries, deadlines = ListeningBroker(OWN_QUEUE), DeadlineWatch()
     while keeper.is_alive():
         # Counted, so that this process's own pauses accuse nobody.
         silent_for = 0 if _follow(progress, busy) else silent_for + CANARY_EVERY
@@ -108,6 +111,7 @@ def _watch(progress: Connection, busy: set[int], keeper: Any, stopping: threadin
             beat(Service.Kind.COMMANDS)
         requeue_stale()
         keep_burst_process()
+        deadlines.start_if_due()
         if stopping.wait(CANARY_EVERY):
             return
     log.warning("The task queue's workers stalled; starting them again")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.db.models import Sum
 
 from layers.actions.urgency import preemptable_for, top_priority
+from layers.forecast.changes import Rush as RushChange
 from layers.models import Frame, Job
 from sessions.models import Grant
 from sessions.planner.accounts import UsageTotals
@@ -51,6 +52,10 @@ class Rush(NamedTuple):
     @property
     def core_hours(self) -> float:
         return sum(loss.core_hours for loss in self.losses)
+
+    def change(self, job_id: int, seconds: float, *, preempting: bool) -> RushChange:
+        """The boost, as a forecast tries it."""
+        return RushChange(job_id, self.priority, seconds, self.grant_ids if preempting else ())
 
 
 def preview_rush(job: Job, snapshot: Snapshot) -> Rush:

@@ -138,6 +138,11 @@ class PageHub:
     def wake(self) -> None:
         self._wake.set()
 
+    def notice_from_any_thread(self, topic: str) -> None:
+        """For news that only this process has."""
+        if self._task and not self._task.done():
+            self._task.get_loop().call_soon_threadsafe(self._notice, topic, None)
+
     def _notice(self, topic: str, ids: Set[int] | None) -> None:
         for watcher in self._watchers:
             watcher.notice(topic, ids)

@@ -10,6 +10,9 @@ from rest_framework.exceptions import NotFound
 
 from farmsite.wrangling.attention.concerns import RECENT, Concern
 from farmsite.wrangling.attention.ranking import find_concern
+from farmsite.wrangling.deadlines.remedies import Remedy
+from farmsite.wrangling.forecast.applying import apply_changes
+from farmsite.wrangling.forecast.changes import parse_changes
 from layers.actions.approval import approve_layer
 from layers.actions.commands import queue_command
 from layers.actions.rescue import retry_elsewhere
@@ -33,7 +36,7 @@ class FixScope(NamedTuple):
     """What a fix counted when it was offered. Sent back with it, the fix goes no further."""
 
     targets: Collection[int] | None = None  # From `Concern.targets`.
-    amount: float | None = None  # The memory to raise to, or the level to acknowledge.
+    amount: float | None = None  # A memory, a level to acknowledge, or a remedy's checksum.
 
     def among(self, ids: Iterable[int]) -> set[int]:
         return set(ids) if self.targets is None else set(ids).intersection(self.targets)
@@ -147,6 +150,10 @@ def _burst_fixes(concern: Concern) -> Iterator[Fix]:
 
 
 def _late_job_fixes(concern: Concern) -> Iterator[Fix]:
+    if remedy := _remedy_to_apply(concern):
+        label = remedy.words[0].upper() + remedy.words[1:]
+        question = f"{label}? {remedy.cost}"
+        yield Fix("save", _save, "Save it", question, FixScope(amount=remedy.checksum))
     yield Fix("pin", _pin, "Pin", offered=not concern.facts["job"].pinned)
 
 
@@ -307,6 +314,20 @@ def _try_bursting(concern: Concern, seen: FixScope, actor: Actor, reason: str) -
     for shape in concern.facts["shapes"]:
         retry_shape(shape.pk, actor=actor, reason=reason)
     return "It is tried again within seconds."
+
+
+def _remedy_to_apply(concern: Concern) -> Remedy | None:
+    return next((remedy for remedy in concern.facts["remedies"] if remedy.can_apply), None)
+
+
+def _save(concern: Concern, seen: FixScope, actor: Actor, reason: str) -> str:
+    remedy = _remedy_to_apply(concern)
+    assert remedy is not None
+    if seen.amount not in (None, remedy.checksum):
+        raise Conflict(f"Nothing was done: what saves it now is to {remedy.words}.")
+    reason = reason or f"To meet the deadline of job {concern.facts['job'].pk}."
+    applied = apply_changes(parse_changes(remedy.changes), actor=actor, reason=reason)
+    return f"Applied. {'. '.join(applied)}."
 
 
 def _pin(concern: Concern, seen: FixScope, actor: Actor, reason: str) -> str:

@@ -7,7 +7,8 @@ from functools import cache
 from django.db.models import F, Q
 
 from farmsite.wrangling.attention.concerns import MOST_OF_A_KIND, Concern, FarmReadings, Severity
-from layers.models import Dependency, Job, Layer
+from farmsite.wrangling.deadlines.remedies import Remedy, advice
+from layers.models import Dependency, Job, Lateness, Layer
 from sessions.common.wording import count_of
 from sessions.planner.accounts import UsageTotals, is_due
 from sessions.planner.containers import Containers
@@ -136,6 +137,7 @@ def full_limits(readings: FarmReadings) -> Iterator[Concern]:
 def late_jobs(readings: FarmReadings) -> Iterator[Concern]:
     due = Job.objects.filter(state=Job.State.ACTIVE, session__deadline__isnull=False)
     jobs = list(due.select_related("session").order_by("session__deadline")[:MOST_DEADLINES])
+    searches = Lateness.objects.filter(searched_at__isnull=False).in_bulk([job.pk for job in jobs])
     for job in jobs:
         estimate, deadline = readings.forecast.of(job), job.session.deadline
         assert deadline is not None
@@ -147,6 +149,9 @@ def late_jobs(readings: FarmReadings) -> Iterator[Concern]:
             level, verdict = 1, "may miss its due time"
         else:
             continue
+        remedies, detail = (
+            _remedies(searches.get(job.pk), job, readings) if level == 2 else ([], "")
+        )
         yield Concern(
             "late",
             f"{job.pk}-{int(deadline.timestamp())}",  # Missing a new due time is news.
@@ -154,5 +159,17 @@ def late_jobs(readings: FarmReadings) -> Iterator[Concern]:
             f"{job} {verdict}",
             level=level,
             job_ids=[job.pk],
-            facts={"job": job, "estimate": estimate},
+            detail=detail,
+            facts={"job": job, "estimate": estimate, "remedies": remedies},
         )
+
+
+def _remedies(
+    search: Lateness | None, job: Job, readings: FarmReadings
+) -> tuple[list[Remedy], str]:
+    """What the background search last found, and the same in words."""
+    if search and search.deadline == job.session.deadline:
+        remedies = [Remedy(**one) for one in search.remedies]
+        if all(remedy.holds(readings.snapshot) for remedy in remedies):
+            return remedies, advice(remedies)
+    return [], "Looking for a change that saves it."

@@ -243,6 +243,8 @@ ROUTES = [
     ("GET /jobs/bulk/pause/", USERS),
     ("POST /jobs/bulk/pause/", OWNER, {"ids": "{job}"}),
     ("GET /jobs/{job}/rush/", USERS),
+    ("GET /forecast/", USERS),
+    ("POST /forecast/apply/", WRANGLERS, {"changes": '[{"pool": "default", "weight": 2}]'}),
     ("POST /jobs/{job}/boost/", WRANGLERS, {"duration": "1h"}),
     *((f"POST /jobs/{{job}}/{word}/", WRANGLERS) for word in ("pin", "unpin", "end-boost")),
     ("POST /jobs/{job}/lift-holds/", WRANGLERS),

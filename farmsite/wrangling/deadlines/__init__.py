@@ -1,0 +1,1 @@
+"""Jobs that will miss their deadlines: noticing them, and finding the change that saves each."""

@@ -1,0 +1,57 @@
+"""A change that saves a late job, as it is stored and worded."""
+
+import json
+import zlib
+from typing import Any, NamedTuple
+
+from sessions.common.wording import first_few
+from sessions.planner.views import Snapshot
+
+MOST_NAMED = 3
+NONE_FOUND = "No change of priority, cap, weight, limit or hosts was found that saves it."
+
+
+class Remedy(NamedTuple):
+    """Every field is plain JSON."""
+
+    changes: list[dict[str, Any]]  # As `POST forecast/` takes them.
+    words: str  # Such as "raise its priority to 61".
+    can_apply: bool
+    makes_late: list[str]  # Other jobs' names.
+    delays: list[str]  # The rest of those that finish later, the worst first.
+    settings: list[list[Any]]  # What it raises, each as `Lever.name` gives it.
+
+    def holds(self, snapshot: Snapshot) -> bool:
+        """False once someone has changed one of its settings: it might now lower it."""
+        return all(
+            getattr(getattr(snapshot, table).get(key), field, value) == value
+            for table, key, field, value in self.settings
+        )
+
+    @property
+    def as_json(self) -> str:
+        return json.dumps(self.changes, sort_keys=True, separators=(",", ":"))
+
+    @property
+    def checksum(self) -> int:
+        """Sent back with the fix, so that it applies only what was shown."""
+        return zlib.crc32(self.as_json.encode())
+
+    @property
+    def cost(self) -> str:
+        delays = f"delays {first_few(self.delays, MOST_NAMED)}"
+        if self.makes_late:
+            late = f"That makes {first_few(self.makes_late, MOST_NAMED)} late"
+            return f"{late}, and {delays}." if self.delays else f"{late}."
+        if self.delays:
+            return f"That {delays}, but makes no other job late."
+        return "That delays no other job."
+
+
+def advice(remedies: list[Remedy]) -> str:
+    openings = "To save it,", "Or"
+    sentences = (
+        f"{opening} {remedy.words}. {remedy.cost}"
+        for opening, remedy in zip(openings, remedies, strict=False)
+    )
+    return " ".join(sentences) or NONE_FOUND
