@@ -176,8 +176,16 @@ def measure(name: str, database: str, size: Size) -> Cost:
     from django.db import connection
 
     from farmsite.runtime.processes import collect_garbage_rarely
+    from layers.forecaster.process import forecaster
 
     collect_garbage_rarely()  # As the server's processes do.
+    connect(database)
+    signed_in.cache_clear()
+    get("/api/v1/me/", size)
+    if name in READS and name != "farm check":
+        # Another process plays whatever forecast it needs, as a web process's child does.
+        forecaster.is_child = True
+        in_new_process(READS[name], size)
     cursor = connect(database)
     backend = Path(f"/proc/{connection.connection.info.backend_pid}/schedstat")
     statements = [(0.0, "")]
@@ -193,8 +201,6 @@ def measure(name: str, database: str, size: Size) -> Cost:
         [buffers] = cursor.execute(BUFFERS).fetchone()
         return time.process_time() * 1000, int(backend.read_text().split()[0]) / 1e6, buffers
 
-    signed_in.cache_clear()
-    get("/api/v1/me/", size)
     resident = psutil.Process().memory_info().rss / 2**20
     if name in READS and name != "farm check":
         READS[name](size)

@@ -1108,6 +1108,62 @@ paths:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: ''
+  /api/v1/forecast/:
+    post:
+      operationId: forecast_create
+      description: When each active job would finish with these changes, and without.
+        It changes nothing.
+      tags:
+      - forecast
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Changes'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Forecast'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
+  /api/v1/forecast/apply/:
+    post:
+      operationId: forecast_apply_create
+      description: Make the changes, all or none, each as its own edit would. Hosts
+        cannot be added.
+      tags:
+      - forecast
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Apply'
+      security:
+      - bearer: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Applied'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: ''
   /api/v1/frames/:
     get:
       operationId: frames_list
@@ -3241,7 +3297,7 @@ paths:
   /api/v1/jobs/{id}/estimate/:
     get:
       operationId: jobs_estimate_retrieve
-      description: When it will finish, as a range, or why that cannot be told.
+      description: When it will finish, with a range, or why that cannot be told.
       parameters:
       - in: path
         name: id
@@ -8274,6 +8330,36 @@ components:
       - id
       - memory
       - user
+    Applied:
+      type: object
+      properties:
+        applied:
+          type: array
+          items:
+            type: string
+          description: Each, in words.
+      required:
+      - applied
+    Apply:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        changes:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+            example:
+              job: 7
+              priority: 90
+          description: Each names a `job`, a `pool` or a `limit` beside its new settings,
+            or has `add_hosts`, `cores` and `memory`.
+          maxItems: 200
+        reason:
+          type: string
+          default: ''
+          description: Kept in the audit trail.
+          maxLength: 2000
     Approval:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
@@ -8471,6 +8557,21 @@ components:
       - shape
       - started_at
       - state
+    Changes:
+      type: object
+      description: Refuses an unknown key, which is usually a misspelt one.
+      properties:
+        changes:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+            example:
+              job: 7
+              priority: 90
+          description: Each names a `job`, a `pool` or a `limit` beside its new settings,
+            or has `add_hosts`, `cores` and `memory`.
+          maxItems: 200
     ChosenFix:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
@@ -9061,6 +9162,11 @@ components:
     Estimate:
       type: object
       properties:
+        finish:
+          type: string
+          format: date-time
+          nullable: true
+          description: The best single figure.
         earliest:
           type: string
           format: date-time
@@ -9075,14 +9181,19 @@ components:
           nullable: true
         why_not:
           type: string
-          description: Why `latest` is null.
+          description: Why `finish` or `latest` is null.
+        borrowed:
+          type: boolean
+          description: Some frame times come from like past work.
         blocked_by:
           type: string
           description: The upstream layer or job that it waits for.
       required:
       - blocked_by
+      - borrowed
       - core_hours_left
       - earliest
+      - finish
       - latest
       - why_not
     Event:
@@ -9142,6 +9253,27 @@ components:
           description: What was done.
       required:
       - message
+    Forecast:
+      type: object
+      properties:
+        at:
+          type: string
+          format: date-time
+          description: When the farm was read.
+        changes:
+          type: array
+          items:
+            type: string
+          description: Each, in words.
+        jobs:
+          type: array
+          items:
+            $ref: '#/components/schemas/Outcome'
+          description: Every active job, by id.
+      required:
+      - at
+      - changes
+      - jobs
     ForgottenPassword:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
@@ -11847,6 +11979,66 @@ components:
           default: 0
       required:
       - offset
+    Outcome:
+      type: object
+      properties:
+        id:
+          type: integer
+        name:
+          type: string
+        deadline:
+          type: string
+          format: date-time
+          nullable: true
+        start:
+          type: string
+          format: date-time
+          nullable: true
+          description: When it first holds cores; `at`, if it does already.
+        finish:
+          type: string
+          format: date-time
+          nullable: true
+          description: The best single figure.
+        earliest:
+          type: string
+          format: date-time
+          nullable: true
+        latest:
+          type: string
+          format: date-time
+          nullable: true
+        finish_before:
+          type: string
+          format: date-time
+          nullable: true
+          description: Without the changes.
+        late:
+          type: boolean
+          nullable: true
+          description: Null if it has a deadline, and the forecast cannot tell.
+        late_before:
+          type: boolean
+          nullable: true
+        borrowed:
+          type: boolean
+          description: Some of its frame times come from like past work.
+        why_not:
+          type: string
+          description: Why a time is null.
+      required:
+      - borrowed
+      - deadline
+      - earliest
+      - finish
+      - finish_before
+      - id
+      - late
+      - late_before
+      - latest
+      - name
+      - start
+      - why_not
     Output:
       type: object
       properties:

@@ -8,6 +8,7 @@ from rest_framework.routers import SimpleRouter
 
 from farmsite.api.attention import AttentionViewSet
 from farmsite.api.docs import DocsView
+from farmsite.api.forecast import ForecastViewSet
 from farmsite.api.handover import HandoverView
 from farmsite.api.invitations import InvitationView
 from farmsite.api.rush import RushViewSet
@@ -78,6 +79,8 @@ urlpatterns = [
     ),
     path("v1/batches/", BatchViewSet.as_view({"post": "create"}), name="batches"),
     path("v1/enrolment-tokens/", InvitationView.as_view(), name="enrolment-tokens"),
+    path("v1/forecast/", ForecastViewSet.as_view({"post": "forecast"}), name="forecast"),
+    path("v1/forecast/apply/", ForecastViewSet.as_view({"post": "apply"}), name="forecast-apply"),
     path("v1/handover/", HandoverView.as_view(), name="handover"),
     path("v1/usage/", UsageView.as_view(), name="usage"),
     path("v1/", include(router.urls)),

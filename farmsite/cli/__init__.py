@@ -27,6 +27,7 @@ VERBS = {
     ".depend": "depend",
     ".shift": "handover attention",
     ".usage": "usage",
+    ".what_if": "what-if",
     ".hosts": "hosts lend host",
     ".reserve": "reserve",
     ".records": "audit events limit pool allotment path-mapping host-shape "

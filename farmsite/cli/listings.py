@@ -104,12 +104,21 @@ def show_jobs(choose: Choose, layer: LayerOption = None) -> None:
                     chosen.tell(job, shown, describe(shown) + gap)
 
 
+def _finish_text(estimate: Resource) -> str:
+    if not estimate["finish"]:
+        return estimate["why_not"]
+    finish = local_time(estimate["finish"])
+    if not estimate["latest"]:
+        return f"{finish}. {estimate['why_not']}"
+    earliest, latest = local_time(estimate["earliest"]), local_time(estimate["latest"])
+    return finish if earliest == latest else f"{finish} ({earliest} to {latest})"
+
+
 def _job_text(job: Resource) -> str:
     fields = dict(job)
     layers = [*fields.pop("layers"), *filter(None, [fields.pop("driver")])]
     notes, estimate = fields.pop("notes"), fields["estimate"]
-    times = [local_time(estimate[end]) for end in ("earliest", "latest") if estimate[end]]
-    fields["estimate"] = " to ".join(times) if estimate["latest"] else estimate["why_not"]
+    fields["estimate"] = _finish_text(estimate)
     parts = [describe(fields), table(LAYER_COLUMNS, layers)]
     return "\n\n".join([*parts, table(columns_of("at user text"), notes)] if notes else parts)
 

@@ -196,6 +196,15 @@ class Client(Connection):
         """Why the job's frames wait: a `summary`, its `reasons`, and whether it `can_run`."""
         return self.get(f"jobs/{job}/why/")
 
+    def forecast(self, changes: Iterable[Mapping[str, Any]] = ()) -> Resource:
+        """When each active job would finish, with changes like `{"job": 7, "priority": 90}`."""
+        return self.request("POST", "forecast/", {"changes": [*map(dict, changes)]})
+
+    def apply_changes(self, changes: Iterable[Mapping[str, Any]], *, reason: str = "") -> Resource:
+        """Make the changes that `forecast` takes, all or none."""
+        body = {"changes": [*map(dict, changes)], "reason": reason}
+        return self.request("POST", "forecast/apply/", body)
+
     def pause(self, job: int, *, reason: str = "") -> Resource:
         return self.request("POST", f"jobs/{job}/pause/", {"reason": reason})
 

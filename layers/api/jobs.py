@@ -29,7 +29,7 @@ from layers.api.submission import JOB_FILE_PARSERS, WARNINGS, JobPreviewSerializ
 from layers.api.urgency import EstimateSerializer
 from layers.api.work import WorkSerializer, WorkViewSet
 from layers.commands.stale import STALE_FRAMES
-from layers.estimates import estimate_jobs
+from layers.forecaster.shared import forecast_of
 from layers.jobfile.serializers import JobFileSerializer, JobSettingsSerializer, LayerSerializer
 from layers.lifecycle.locks import lock_job
 from layers.models import Job, Layer, Note
@@ -195,9 +195,8 @@ class JobViewSet(WorkViewSet):
     @extend_schema(responses=EstimateSerializer)
     @action(["get"], detail=True)
     def estimate(self, request: Request, pk: str) -> Response:
-        """When it will finish, as a range, or why that cannot be told."""
-        job = self.find_plain()
-        return self.reply(estimate_jobs([job])[job.pk], EstimateSerializer)
+        """When it will finish, with a range, or why that cannot be told."""
+        return self.reply(forecast_of(self.find_plain()), EstimateSerializer)
 
     @extend_schema(responses=WhySerializer)
     @action(["get"], detail=True)

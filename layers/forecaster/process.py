@@ -92,8 +92,9 @@ class Forecaster:
         self._calls: queue.SimpleQueue[Call] | None = None
 
     @property
-    def is_apart(self) -> bool:
-        return self._calls is not None
+    def is_of_a_server(self) -> bool:
+        """Only servers and their children share forecasts."""
+        return self.is_child or self._calls is not None
 
     def keep_apart(self) -> None:
         """For a server process. Any other, such as a shell, makes the calls itself."""

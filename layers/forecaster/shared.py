@@ -16,8 +16,6 @@ from typing import NamedTuple
 from django.utils.crypto import salted_hmac
 
 from layers.forecast.farm import Farm
-from layers.forecast.play import play
-from layers.forecast.reading import read_farm
 from layers.forecast.results import ENDED, Forecast, JobForecast
 from layers.forecaster.process import LONGEST_WAIT, ForecastUnavailable, forecaster, result_of
 from layers.models import Job
@@ -130,7 +128,7 @@ def baseline() -> tuple[Farm, Forecast]:
 
 def fresh_forecast() -> Shared:
     """One that knows all that was done before this call. Failing that, each job says why not."""
-    if not forecaster.is_apart:
+    if not forecaster.is_of_a_server:
         return _play().shared()
     asked_at, now = time.monotonic(), Stamp.take()
     while not (found := _load()).holds(now):
@@ -151,7 +149,7 @@ def forecast_of(job: Job) -> JobForecast:
 
 def last_forecast() -> Shared:
     """For a live page, which hears of a newer one on the topic `forecast`."""
-    if not forecaster.is_apart:
+    if not forecaster.is_of_a_server:
         return _play().shared()
     now, found = Stamp.take(), _load()
     age = now.at - found.stamp.at if found.stamp else None
@@ -198,6 +196,10 @@ def _current_baseline() -> Baseline:
 
 
 def _play() -> Baseline:
+    # Imported here, so that only the forecaster loads numpy.
+    from layers.forecast.play import play
+    from layers.forecast.reading import read_farm
+
     began = time.thread_time()
     stamp = Stamp.take()  # First, so that a change during the reading leaves it out of date.
     farm = read_farm()

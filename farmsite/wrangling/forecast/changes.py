@@ -41,7 +41,10 @@ MOST_ADDED_HOSTS = 10_000
 MOST_CORES, MOST_GPUS = 4096, 64  # Of an added host.
 # The settings that a forecast can play.
 JOB_KEYS = ("priority", "pool", "deadline", "paused", "max_cores", "no_preempt")
-POOL_KEYS = ("weight", "min_cores", "max_cores", "priority", "mode", "preemptable")
+POOL_KEYS = (
+    *("weight", "min_cores", "max_cores", "priority", "mode", "preemptable"),
+    *("budget", "budget_period"),
+)
 LIMIT_KEYS = ("maximum", "held_back")
 
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 from rest_framework.exceptions import Throttled
 
 from layers.forecast.changes import Change, changed
-from layers.forecast.play import play
 from layers.forecast.results import JobForecast
 from layers.forecaster.process import LONGEST_WAIT, ForecastUnavailable, forecaster
 from layers.forecaster.shared import baseline
@@ -55,7 +54,9 @@ def run_what_if(function: Callable[..., T], *arguments: Any, actor: Actor) -> T:
 
 
 def play_both(changes: Sequence[Change]) -> Comparison:
-    """For the forecaster to call."""
+    """For the forecaster to call, which alone loads numpy."""
+    from layers.forecast.play import play
+
     farm, before = baseline()
     tried = changed(farm, changes)
     after = play(tried) if changes else before

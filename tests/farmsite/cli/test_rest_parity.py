@@ -40,6 +40,7 @@ COMMANDS = """
     lend {job} --host elsewhere; lend {job}; lend {job} --take-back {newest_partition}
     lend {job} -l comp --host elsewhere; lend {job} -l {name} --take-back {partition}
     handover; usage
+    what-if; what-if --job {job} priority=7 --apply
     attention; attention acknowledge {entry}; attention reopen {entry}
     attention fix {failures} retry
     hosts; host show spare; host set spare rack=b; host hours spare 'mon-fri 09:00-18:00 UTC'

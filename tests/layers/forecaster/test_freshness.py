@@ -16,7 +16,7 @@ pytestmark = pytest.mark.django_db
 class HeldForecaster:
     """Makes its calls at once, or else keeps them until `release`."""
 
-    is_apart = is_child = True
+    is_of_a_server = is_child = True
 
     def __init__(self):
         self.is_holding, self.calls = False, []

@@ -23,6 +23,7 @@ from farmsite.wrangling import overview
 from layers.commands.stale import stale_by_layer
 from layers.files.flaws import Flaw
 from layers.files.pictures import flawed_frames
+from layers.forecaster.shared import last_forecast
 from layers.history.values import LearntMemory
 from layers.jobfile.declaring import Setting
 from layers.jobfile.notations import command_text
@@ -47,7 +48,7 @@ MOST_STRIPS = 8
 class JobPage(Page):
     folder = "dashboard/job"
     regions = (
-        *("heading", "approvals", "why", "layers", "strip", "frames", "attempts"),
+        *("heading", "finish", "approvals", "why", "layers", "strip", "frames", "attempts"),
         *("files", "slots", "plots", "graph", "history"),
     )
     shared_by_wranglers = True
@@ -148,6 +149,13 @@ class JobPage(Page):
     def _template_values(self) -> list[tuple[str, Any]]:
         may_see = self.may_change and hasattr(self.job, "source")
         return sorted(self.job.source.values.items()) if may_see else []
+
+    def finish(self) -> Region:
+        if self.job.state != Job.State.ACTIVE:
+            return Region({}, on=self.this_job)
+        estimate = last_forecast().of(self.job)
+        context = {"estimate": estimate, "outlook": estimate.outlook(self.job.session.deadline)}
+        return Region(context, on={**self.this_job, "forecast": ANY, "clock": ANY})
 
     def approvals(self) -> Region:
         approvals = list(approvals_of(self.all_layers))
