@@ -108,4 +108,4 @@ def end_session(reservation: Reservation) -> None:
 def end_idle_grants(ids: Sequence[int], cause: Cause, diagnostic: str) -> None:
     """End grants that hold no process, without waiting for a host to confirm."""
     result = {"cause": cause.value, "diagnostic": diagnostic}
-    ledger.end_grants([ledger.Ending(grant_id, timezone.now(), result) for grant_id in ids])
+    ledger.end_grants([ledger.GrantEnding(grant_id, timezone.now(), result) for grant_id in ids])

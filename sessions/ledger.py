@@ -40,7 +40,7 @@ class NewGrant(NamedTuple):
     uuid: str = ""
 
 
-class Ending(NamedTuple):
+class GrantEnding(NamedTuple):
     grant_id: int
     at: datetime
     # A `protocol.Result`, of which only `cause` is required. With `unheard`, the farm gave up on
@@ -133,7 +133,7 @@ def stop_grants(ids: Iterable[int], cause: Cause, reason: str) -> int:
     return len(stopping)
 
 
-def end_grants(endings: Sequence[Ending], *, followed: bool = False) -> list[Ended]:
+def end_grants(endings: Sequence[GrantEnding], *, followed: bool = False) -> list[Ended]:
     """End those that are still live, once each, and free what they held."""
     if not endings:
         return []

@@ -1,7 +1,7 @@
 """The messages of ``/ws/agent/``: one JSON object in each text frame. Imports no Django.
 
-The agent sends `Hello` and receives `Welcome` or `Refusal`. It then sends a `Report` with a
-heartbeat at once, and more reports as things happen; the server sends `Orders`.
+The agent sends `Hello` and receives `Welcome` or `RefusalMessage`. It then sends a `ReportMessage`
+with a heartbeat at once, and more reports as things happen; the server sends `Orders`.
 
 Agents and servers of different releases meet, so every release keeps these rules:
 
@@ -11,7 +11,7 @@ Agents and servers of different releases meet, so every release keeps these rule
   obeyed) raises `VERSION`, and is used only when the welcome's `protocol` allows it.
 - `OLDEST_VERSION` rises only when an older protocol is dropped, and never past the `VERSION` of
   the release before.
-- The hello is the agent's first message. Its three versions, and `Refusal`, never change.
+- The hello is the agent's first message. Its three versions, and `RefusalMessage`, never change.
 """
 
 import hashlib
@@ -95,7 +95,7 @@ class Welcome(TypedDict):
     host_timeout: float
 
 
-class Refusal(TypedDict):
+class RefusalMessage(TypedDict):
     """Final: connecting again would get the same answer."""
 
     type: Literal["refusal"]
@@ -200,8 +200,8 @@ class Stop(TypedDict):
     grace: float  # Seconds between SIGTERM and SIGKILL.
 
 
-class Recheck(TypedDict):
-    """Asks whether an ended grant's outputs are still there. Answered with a `Finding` for each."""
+class RecheckOrder(TypedDict):
+    """Asks whether an ended grant's outputs are still there. Each gets an `OutputFinding`."""
 
     uuid: str
     user: str
@@ -223,7 +223,7 @@ class Orders(TypedDict):
     resume: NotRequired[list[str]]  # Paused grants that are still this host's. Needs the lease.
     launch: NotRequired[list[Launch]]  # One that the agent already knows is ignored.
     timeouts: NotRequired[list[Timeouts]]
-    recheck: NotRequired[list[Recheck]]
+    recheck: NotRequired[list[RecheckOrder]]
     # Slots, after this message's launches: each gives back what is queued, lets its running frame
     # finish, and tears down. Repeated on each connection until it is answered.
     close: NotRequired[list[str]]
@@ -257,7 +257,7 @@ class Closed(TypedDict):
     diagnostic: str  # Why its teardown failed, or empty.
 
 
-class LogChunk(TypedDict):
+class LogMessage(TypedDict):
     """Sending a chunk twice is harmless. A grant's chunks come before its result."""
 
     uuid: str
@@ -265,7 +265,7 @@ class LogChunk(TypedDict):
     data: str  # Base64.
 
 
-class Thumbnail(TypedDict):
+class ThumbnailMessage(TypedDict):
     """Follows its grant's result. Sent once, and never acknowledged."""
 
     uuid: str
@@ -273,7 +273,7 @@ class Thumbnail(TypedDict):
     data: str  # A JPEG in base64.
 
 
-class Finding(TypedDict):
+class OutputFinding(TypedDict):
     """What one output is like now. Sent once, and never acknowledged."""
 
     uuid: str
@@ -291,7 +291,7 @@ class PercentDone(TypedDict):
 Phase = Literal["fetch", "queue", "prepare", "run", "check", "upload", "report"]
 
 
-class Transfer(TypedDict):
+class TransferProgress(TypedDict):
     done: int  # Bytes.
     total: int  # Those that the other side lacked; 0 until that is known.
     trouble: str  # What holds it up, as sentences; or empty.
@@ -308,7 +308,7 @@ class Process(TypedDict):
     last_line: str
     tree: list[str]  # The names of its processes, parents first.
     paused: NotRequired[bool]  # Since the lease lapsed; it waits for `resume` or `stop`.
-    transfer: NotRequired[Transfer]  # In the phases fetch and upload.
+    transfer: NotRequired[TransferProgress]  # In the phases fetch and upload.
     fenced: NotRequired[bool]  # As in its coming result, once only its upload is left.
 
 
@@ -337,14 +337,14 @@ def tags_of(name: str, version: str) -> list[str]:
     return [name, *(f"{name}-{'.'.join(parts[: end + 1])}" for end in range(len(parts)))]
 
 
-class Report(TypedDict):
+class ReportMessage(TypedDict):
     type: Literal["report"]
     held: NotRequired[list[str]]
     started: NotRequired[list[str]]  # May be left out for a grant whose result is ready.
-    logs: NotRequired[list[LogChunk]]
+    logs: NotRequired[list[LogMessage]]
     results: NotRequired[list[Result]]
-    thumbnails: NotRequired[list[Thumbnail]]
-    findings: NotRequired[list[Finding]]
+    thumbnails: NotRequired[list[ThumbnailMessage]]
+    findings: NotRequired[list[OutputFinding]]
     progress: NotRequired[list[PercentDone]]  # Of all that have any; at most once a second.
     programs: NotRequired[list[Program]]  # All of them, on each connection and each change.
     cached: NotRequired[list[str]]  # The `landmarks` in its cache; sent as `programs` is.

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from farmsite.agent.attempts.machine import Machine
 from farmsite.agent.config import Config
-from farmsite.agent.link.connection import Link
-from farmsite.agent.link.host import Host
+from farmsite.agent.link.connection import ServerLink
+from farmsite.agent.link.host import AgentHost
 from farmsite.agent.runner.home import temporary_home
 
 logger = logging.getLogger(__name__)
@@ -18,8 +18,8 @@ logger = logging.getLogger(__name__)
 
 async def _run(config: Config) -> None:
     machine = Machine(config)
-    host = Host(machine)
-    link = Link(host)
+    host = AgentHost(machine)
+    link = ServerLink(host)
     if cure := machine.runner.platform.accounts.admins_only:
         logger.warning("This host takes only admins' work. To change that: %s.", cure)
     await host.roster.adopt()

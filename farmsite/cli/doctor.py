@@ -9,7 +9,7 @@ from farmsite.cli.errors import CliError
 from farmsite.cli.options import JsonOption
 from farmsite.cli.server import PANEL, django_ready
 from farmsite.cli.terminal import print_json, say
-from farmsite.doctor.findings import Finding, Status
+from farmsite.doctor.findings import Diagnosis, Health
 
 app = typer.Typer()
 
@@ -28,19 +28,19 @@ def doctor(
             if finding.fix:
                 say(f"{'':21}Fix: {finding.fix}")
     found = {each["status"] for each in findings}
-    worst = next((each for each in (Status.FAILED, Status.WARNING) if each in found), Status.OK)
+    worst = next((each for each in (Health.FAILED, Health.WARNING) if each in found), Health.OK)
     if as_json:
         print_json({"status": worst, "checks": findings})
-    raise typer.Exit(int(worst == Status.FAILED or (strict and worst == Status.WARNING)))
+    raise typer.Exit(int(worst == Health.FAILED or (strict and worst == Health.WARNING)))
 
 
-def _examine() -> Iterator[tuple[str, Finding]]:
+def _examine() -> Iterator[tuple[str, Diagnosis]]:
     try:
         with django_ready(migrated=False):
             from farmsite.doctor.examination import examine
     except CliError as error:
         fix = "Correct that in the environment. Nothing else can be checked until then."
-        yield "settings", Finding(Status.FAILED, str(error), fix)
+        yield "settings", Diagnosis(Health.FAILED, str(error), fix)
         return
-    yield "settings", Finding(Status.OK, "Every FARM_* variable can be read.")
+    yield "settings", Diagnosis(Health.OK, "Every FARM_* variable can be read.")
     yield from examine()

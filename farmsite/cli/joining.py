@@ -10,14 +10,14 @@ from farmsite.cli.options import JsonOption
 from farmsite.cli.terminal import local_time, note, report
 
 
-class Platform(StrEnum):
+class HostPlatform(StrEnum):
     linux = "linux"
     macos = "macos"
     windows = "windows"
 
 
 def add_host(
-    platform: Annotated[Platform | None, typer.Option(help="Print only this line.")] = None,
+    platform: Annotated[HostPlatform | None, typer.Option(help="Print only this line.")] = None,
     url: Annotated[str, typer.Option(help="The farm's address, as hosts reach it.")] = "",
     expires_in: Annotated[
         str, typer.Option(metavar="DURATION", help="How long hosts may join with it.")
@@ -32,6 +32,6 @@ def add_host(
         f"On Linux or macOS:\n\n{in_sh}\n\nOn Windows:\n\n{in_cmd}\n\n"
         f"Any number of hosts may join with these until {local_time(made['expires_at'])}."
     )
-    report(made, {None: both, Platform.windows: in_cmd}.get(platform, in_sh), as_json)
+    report(made, {None: both, HostPlatform.windows: in_cmd}.get(platform, in_sh), as_json)
     if made["warning"]:
         note(made["warning"])

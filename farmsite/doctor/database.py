@@ -9,7 +9,7 @@ from django.db import Error, NotSupportedError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from farmsite import __version__
-from farmsite.doctor.findings import Finding, Status
+from farmsite.doctor.findings import Diagnosis, Health
 from farmsite.home import database_url, socket_directory
 from farmsite.runtime.database import first_line, unknown_migrations
 from sessions.common.values.units import format_size
@@ -25,7 +25,7 @@ FACTS = """
 CROWDED = 0.8  # Of max_connections.
 
 
-def server() -> Iterator[Finding]:
+def server() -> Iterator[Diagnosis]:
     try:
         connection.ensure_connection()
     except Error as error:
@@ -36,22 +36,22 @@ def server() -> Iterator[Finding]:
         cursor.execute(FACTS)
         version, size, read_only, used, most = cursor.fetchone()
     if read_only:
-        yield Finding(
-            Status.FAILED,
+        yield Diagnosis(
+            Health.FAILED,
             f"PostgreSQL {version} answers, but is read-only.",
             "Point FARM_DATABASE_URL at the primary, or promote this replica.",
         )
     elif used > most * CROWDED:
-        yield Finding(
-            Status.WARNING,
+        yield Diagnosis(
+            Health.WARNING,
             f"PostgreSQL {version} has {used} of its {most} connections in use.",
             "Raise max_connections: a busy `farm web` takes about 30.",
         )
     else:
-        yield Finding(Status.OK, f"PostgreSQL {version} answers, and holds {format_size(size)}.")
+        yield Diagnosis(Health.OK, f"PostgreSQL {version} answers, and holds {format_size(size)}.")
 
 
-def _unreachable(error: Exception) -> Finding:
+def _unreachable(error: Exception) -> Diagnosis:
     home = settings.FARM_HOME
     if isinstance(error, NotSupportedError):
         fix = "Upgrade PostgreSQL."
@@ -62,12 +62,12 @@ def _unreachable(error: Exception) -> Finding:
     elif os.path.exists(home / "postgres"):  # noqa: PTH110 (pathlib raises if it may not look)
         fix = f"Start `farm up`. If that is running, read {home / 'postgres.log'}."
     else:
-        return Finding(
-            Status.FAILED,
+        return Diagnosis(
+            Health.FAILED,
             f"There is no farm in {home}.",
             "Start one with `farm up`, or set the FARM_HOME or FARM_DATABASE_URL of yours.",
         )
-    return Finding(Status.FAILED, f"Cannot connect: {first_line(error)}.", fix)
+    return Diagnosis(Health.FAILED, f"Cannot connect: {first_line(error)}.", fix)
 
 
 def _is_forbidden(folder: Path) -> bool:
@@ -79,28 +79,28 @@ def _is_forbidden(folder: Path) -> bool:
     return not os.access(folder, os.X_OK)
 
 
-def migrations() -> Iterator[Finding]:
+def migrations() -> Iterator[Diagnosis]:
     executor = MigrationExecutor(connection)
     loader = executor.loader
     if unknown := unknown_migrations(loader.applied_migrations, loader):
-        yield Finding(
-            Status.FAILED,
+        yield Diagnosis(
+            Health.FAILED,
             f"The database is from a newer Farmsite than this one ({__version__}): "
             f"it has the migration {'.'.join(max(unknown))}.",
             "Upgrade Farmsite here, or restore a backup from before the upgrade.",
         )
     elif not loader.applied_migrations:
-        yield Finding(
-            Status.FAILED,
+        yield Diagnosis(
+            Health.FAILED,
             "The database has no tables yet.",
             "Start `farm web` (or `farm up`), which makes them.",
         )
     elif pending := executor.migration_plan(loader.graph.leaf_nodes()):
-        yield Finding(
-            Status.FAILED,
+        yield Diagnosis(
+            Health.FAILED,
             f"The database lacks {count_of(len(pending), 'migration')}.",
             "Run `farm backup`, stop any older server processes, and start this release's: "
             "the first one migrates.",
         )
     else:
-        yield Finding(Status.OK, f"The schema is that of Farmsite {__version__}.")
+        yield Diagnosis(Health.OK, f"The schema is that of Farmsite {__version__}.")

@@ -2,14 +2,14 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Status(StrEnum):
+class Health(StrEnum):
     OK = "ok"
     WARNING = "warning"  # The farm works, at some risk.
     FAILED = "failed"
     SKIPPED = "skipped"  # An earlier failure hides the answer.
 
 
-class Finding(NamedTuple):
-    status: Status
+class Diagnosis(NamedTuple):
+    status: Health
     message: str
     fix: str = ""

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.core import checks
 from django.db import connection
 
-from farmsite.doctor.findings import Finding, Status
+from farmsite.doctor.findings import Diagnosis, Health
 from farmsite.home import database_url
 from farmsite.settings.environment import names
 
@@ -26,15 +26,15 @@ UNSAFE_WRITES = """
 """
 
 
-def readiness() -> Iterator[Finding]:
+def readiness() -> Iterator[Diagnosis]:
     children = _children_of_farm_up()
     if not _is_deployed() and not _listens_beyond_loopback(children.get("web")):
-        yield Finding(Status.OK, "Set up for this machine alone, which needs no more settings.")
+        yield Diagnosis(Health.OK, "Set up for this machine alone, which needs no more settings.")
         return
     risks = [*_django_risks(), *_own_risks(children), *_database_risks()]
-    yield from (Finding(Status.WARNING, message, fix) for message, fix in risks)
+    yield from (Diagnosis(Health.WARNING, message, fix) for message, fix in risks)
     if not risks:
-        yield Finding(Status.OK, "The settings are fit for production.")
+        yield Diagnosis(Health.OK, "The settings are fit for production.")
 
 
 def _is_deployed() -> bool:

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from farmsite.doctor.findings import Finding, Status
+from farmsite.doctor.findings import Diagnosis, Health
 from sessions.common.wording import count_of
 from sessions.models import Host
 
 MOST_WARNINGS = 10
 
 
-def found_programs() -> Iterator[Finding]:
+def found_programs() -> Iterator[Diagnosis]:
     working: dict[str, set[str]] = defaultdict(set)
     broken: dict[tuple[str, str, str], set[str]] = defaultdict(set)
     for host, programs in Host.objects.filter(state=Host.State.UP).values_list("name", "programs"):
@@ -20,10 +20,10 @@ def found_programs() -> Iterator[Finding]:
             else:
                 working[f"{one['name']} {one['version']}".strip()].add(host)
     found = ", ".join(f"{name} on {_which(hosts)}" for name, hosts in sorted(working.items()))
-    yield Finding(Status.OK, f"Found {found}." if found else "No host has found a renderer.")
+    yield Diagnosis(Health.OK, f"Found {found}." if found else "No host has found a renderer.")
     for (name, path, problem), hosts in sorted(broken.items())[:MOST_WARNINGS]:
-        yield Finding(
-            Status.WARNING,
+        yield Diagnosis(
+            Health.WARNING,
             f"On {_which(hosts)}, {name} ({path}) gives no tag. {problem}",
             "Mend the program or its probe. The agent tries again by itself.",
         )

@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.models.functions import Now
 
 from farmsite import health
-from farmsite.doctor.findings import Finding, Status
+from farmsite.doctor.findings import Diagnosis, Health
 from layers.models import Command
 from sessions.common.values.units import format_duration
 from sessions.common.wording import count_of
@@ -23,25 +23,25 @@ LOCK_HOLDER = """
 SLOW_COMMAND = timedelta(minutes=5)
 
 
-def web() -> Iterator[Finding]:
+def web() -> Iterator[Diagnosis]:
     if silence := _silence(Service.Kind.WEB):
         message = f"No web process {silence}, so users and agents cannot reach the farm."
-        yield Finding(Status.FAILED, message, _start("web"))
+        yield Diagnosis(Health.FAILED, message, _start("web"))
     else:
-        yield Finding(Status.OK, "A web process is running.")
+        yield Diagnosis(Health.OK, "A web process is running.")
 
 
-def scheduler() -> Iterator[Finding]:
+def scheduler() -> Iterator[Diagnosis]:
     with connection.cursor() as cursor:
         cursor.execute(LOCK_HOLDER, [LEADER_LOCK])
         holder = cursor.fetchone()
     if holder is None:
-        yield Finding(
-            Status.FAILED, "No scheduler leads, so nothing is booked.", _start("scheduler")
+        yield Diagnosis(
+            Health.FAILED, "No scheduler leads, so nothing is booked.", _start("scheduler")
         )
     elif silence := _silence(Service.Kind.SCHEDULER):
-        yield Finding(
-            Status.FAILED,
+        yield Diagnosis(
+            Health.FAILED,
             f"PostgreSQL's process {holder[0]} holds the leader's lock, but no leader {silence}.",
             "Restart the frozen scheduler, or start another `farm scheduler`, which removes it.",
         )
@@ -49,34 +49,34 @@ def scheduler() -> Iterator[Finding]:
         leader = Service.objects.filter(kind=Service.Kind.SCHEDULER).latest("seen_at")
         lately = Now() - timedelta(seconds=DOWN_AFTER[Service.Kind.SCHEDULER])
         standbys = Service.objects.filter(kind=Service.Kind.STANDBY, seen_at__gt=lately).count()
-        yield Finding(Status.OK, f"The leader is {leader}, with {count_of(standbys, 'standby')}.")
+        yield Diagnosis(Health.OK, f"The leader is {leader}, with {count_of(standbys, 'standby')}.")
 
 
-def commands() -> Iterator[Finding]:
+def commands() -> Iterator[Diagnosis]:
     late = Command.objects.filter(ended_at=None, created_at__lt=Now() - SLOW_COMMAND)
     if silence := _silence(Service.Kind.COMMANDS):
         message = f"No command worker {silence}, so kills and retries wait."
-        yield Finding(Status.FAILED, message, _start("commands"))
+        yield Diagnosis(Health.FAILED, message, _start("commands"))
     elif oldest := late.order_by("pk").first():
-        yield Finding(
-            Status.WARNING,
+        yield Diagnosis(
+            Health.WARNING,
             f"The workers run, but command {oldest.pk} on job {oldest.job_id} has waited over "
             f"{format_duration(SLOW_COMMAND.total_seconds())}.",
             "Read the log of `farm commands`. If it is only busy, start another.",
         )
     else:
-        yield Finding(Status.OK, "The command workers are running.")
+        yield Diagnosis(Health.OK, "The command workers are running.")
 
 
-def secret_key() -> Iterator[Finding]:
+def secret_key() -> Iterator[Diagnosis]:
     if others := processes_with_another_key():
-        yield Finding(
-            Status.FAILED,
+        yield Diagnosis(
+            Health.FAILED,
             f"These processes have a different key from this command's: {', '.join(others)}.",
             "Give every server process, and this command, the same FARM_SECRET_KEY.",
         )
     else:
-        yield Finding(Status.OK, "No running process has a different key.")
+        yield Diagnosis(Health.OK, "No running process has a different key.")
 
 
 def _silence(kind: Service.Kind) -> str:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from sessions.usage.totals import Question, Usage, earliest_start
 
 
-class Use(NamedTuple):
+class UserHours(NamedTuple):
     pool: str
     user: str
     core_hours: float
@@ -18,7 +18,7 @@ class Use(NamedTuple):
 class ShiftUsage:
     since: datetime
     shortened: bool  # It starts later than was asked.
-    rows: list[Use]
+    rows: list[UserHours]
 
     @property
     def total(self) -> float:
@@ -36,5 +36,7 @@ def usage_since(since: datetime, *, most_grants: int) -> ShiftUsage:
     """Exact for the time that it covers, which may start as late as the next midnight."""
     start = earliest_start(since, most_grants)
     found = Usage(Question(["pool", "user"], start)).largest()
-    rows = [Use(row["pool"], row["user"], row["core_hours"]) for row in found if row["core_hours"]]
+    rows = [
+        UserHours(row["pool"], row["user"], row["core_hours"]) for row in found if row["core_hours"]
+    ]
     return ShiftUsage(start, start > since, sorted(rows))

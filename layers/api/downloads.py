@@ -10,7 +10,7 @@ from drf_spectacular.types import OpenApiTypes
 from rest_framework.request import Request
 
 from layers.store.reading import Place, read
-from sessions.common.api.streams import Download
+from sessions.common.api.streams import DownloadResponse
 
 BYTES = "application/octet-stream"
 BYTES_RESPONSE: dict[Any, Any] = {(200, BYTES): OpenApiTypes.BINARY}
@@ -25,7 +25,7 @@ def attachment(blocks: Iterable[bytes], name: str, status: int = 200) -> HttpRes
         "Cache-Control": "private, no-store",
         "X-Accel-Buffering": "no",  # Or nginx would copy it to its own disk first.
     }
-    return Download(blocks, status=status, content_type=BYTES, headers=headers)
+    return DownloadResponse(blocks, status=status, content_type=BYTES, headers=headers)
 
 
 def blob_response(request: Request, place: Place, name: str) -> HttpResponseBase:

@@ -18,7 +18,7 @@ from layers.models import Manifest
 from layers.store import attempts
 from layers.store.entries import parse_hashes
 from layers.store.reading import Place, read_many
-from layers.store.uploads import Upload
+from layers.store.uploads import IncomingUpload
 from sessions.access.models import Token
 from sessions.access.tokens import find_token
 from sessions.common.api.streams import whole_body
@@ -49,11 +49,11 @@ class AttemptView(FileView):
     permission_classes = [IsHost]
     schema = None  # They belong to the agents' protocol, and not to the public API.
 
-    def attempt(self) -> attempts.Attempt:
+    def attempt(self) -> attempts.TravellingAttempt:
         token: Any = self.request.auth
         return attempts.find_attempt(self.kwargs["grant"], token.host_name)
 
-    def upload(self) -> Upload:
+    def upload(self) -> IncomingUpload:
         return attempts.upload_from(self.attempt())
 
 

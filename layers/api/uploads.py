@@ -16,7 +16,7 @@ from layers.api.downloads import BYTES
 from layers.models import Manifest
 from layers.store.entries import parse_entries
 from layers.store.inputs import declare_inputs, inputs_progress, renew_manifest, upload_to
-from layers.store.uploads import Upload, receive_batch, receive_blob
+from layers.store.uploads import IncomingUpload, receive_batch, receive_blob
 from sessions.access.requests import actor_for
 from sessions.common.api.streams import body_blocks, whole_body
 from sessions.common.values.fields import StrictSerializer, validated
@@ -72,7 +72,7 @@ class FileView(APIView):
     def entries(self) -> list[Entry]:
         return parse_entries(whole_body(self.request._request, MAX_MANIFEST_BYTES))
 
-    def upload(self) -> Upload:
+    def upload(self) -> IncomingUpload:
         raise NotImplementedError
 
 
@@ -103,7 +103,7 @@ class InputsView(FileView):
     def manifest(self) -> Manifest:
         return renew_manifest(self.kwargs["manifest"], actor=actor_for(self.request, "api"))
 
-    def upload(self) -> Upload:
+    def upload(self) -> IncomingUpload:
         return upload_to(self.manifest())
 
     def reply(self, manifest: Manifest, status: int = 200) -> Response:

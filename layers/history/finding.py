@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from layers.history.values import MATCHES, Source
+from layers.history.values import MATCHES, LikeSource
 from layers.jobfile.likeness import Likeness
 from layers.queries import history_sql
 from sessions.common.queries import json_rows
@@ -35,8 +35,8 @@ class LikeLayer(NamedTuple):
     starved_memory: int
 
     @property
-    def source(self) -> Source:
-        return Source(self.id, self.name, self.job_id, self.job_name, list(MATCHES)[self.tier])
+    def source(self) -> LikeSource:
+        return LikeSource(self.id, self.name, self.job_id, self.job_name, list(MATCHES)[self.tier])
 
 
 def like_layers(

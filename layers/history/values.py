@@ -12,7 +12,7 @@ MATCHES = {
 }
 
 
-class Source(NamedTuple):
+class LikeSource(NamedTuple):
     """The like layer that counted most towards a figure."""
 
     layer: int
@@ -32,11 +32,11 @@ class LikeTime(NamedTuple):
     deviation: float  # Between chunks, in seconds.
     doubt: float  # The standard deviation of the logarithm of the true mean over `seconds`.
     millicores: float  # The cores that those times hold for.
-    source: Source
+    source: LikeSource
 
 
 class LearntMemory(NamedTuple):
-    """What a layer started with, and the fields of its `Source`. The layer stores it."""
+    """What a layer started with, and the fields of its `LikeSource`. The layer stores it."""
 
     memory: int
     needed: int  # By the like layer: its peak, or what it ran out of.
@@ -49,7 +49,7 @@ class LearntMemory(NamedTuple):
 
     @property
     def summary(self) -> str:
-        source = Source(self.layer, self.layer_name, self.job, self.job_name, self.match)
+        source = LikeSource(self.layer, self.layer_name, self.job, self.job_name, self.match)
         need = f"{'ran out of' if self.ran_out else 'used'} {format_size(self.needed)}"
         cut = ", the most that it can be given" if self.memory < self.needed else ""
         return (

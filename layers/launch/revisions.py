@@ -19,7 +19,7 @@ from sessions.providers import Started
 REVISED_KEYS = frozenset({"command", "workdir", "env"})
 
 
-class AttemptRow(NamedTuple):
+class LaunchedAttempt(NamedTuple):
     id: int
     chunk: str
     command: str | None  # JSON, like the variables. None if it was not recorded.
@@ -44,7 +44,9 @@ def keep_revisions(layers: Iterable[Layer]) -> None:
 
 
 def started_with(grants: Sequence[Grant]) -> dict[int, Started]:
-    rows = launches_sql.started_with.rows(AttemptRow, grants=int_array(one.pk for one in grants))
+    rows = launches_sql.started_with.rows(
+        LaunchedAttempt, grants=int_array(one.pk for one in grants)
+    )
     return {
         row.id: Started(
             expand_command(orjson.loads(row.command), numbers_in(row.chunk)),

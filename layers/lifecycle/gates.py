@@ -34,7 +34,7 @@ class GateLayer(NamedTuple):
     skipped: bool
 
 
-class Outcome(NamedTuple):
+class TargetState(NamedTuple):
     """How a layer or a job stands, to those that wait for it."""
 
     alive: bool = False  # More of it may run, with nobody mending anything.
@@ -52,11 +52,11 @@ class GateDependency(NamedTuple):
     met: bool
     is_of_frame: bool
     shuts_layer: bool
-    outside: list[bool] | None  # The `Outcome` of a target in another job.
+    outside: list[bool] | None  # The `TargetState` of a target in another job.
 
 
 @dataclass
-class Verdict:
+class GateChanges:
     """What differs from the stored state."""
 
     flipped: list[GateDependency] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Verdict:
     rearmed: set[int] = field(default_factory=set)  # Layers whose target is being tried again.
 
 
-def judge_gates(job_ids: Iterable[int]) -> Verdict:
+def judge_gates(job_ids: Iterable[int]) -> GateChanges:
     jobs = int_array(job_ids)
     layers = {layer.id: layer for layer in gates_sql.layers.rows(GateLayer, jobs=jobs)}
     by_waiter = defaultdict(list)
@@ -74,11 +74,11 @@ def judge_gates(job_ids: Iterable[int]) -> Verdict:
         pk: by_waiter[layer.job_id, None] + by_waiter[layer.job_id, pk]
         for pk, layer in layers.items()
     }
-    order, outcomes = _upstream_first(waits), dict.fromkeys(layers, Outcome())
+    order, outcomes = _upstream_first(waits), dict.fromkeys(layers, TargetState())
     for _ in range(
         len(order) + 1
     ):  # One round, unless single frames wait for each other both ways.
-        verdict, before = Verdict(), dict(outcomes)
+        verdict, before = GateChanges(), dict(outcomes)
         for pk in order:
             outcomes[pk] = _judge_layer(layers[pk], waits[pk], outcomes, verdict)
         if outcomes == before:
@@ -87,11 +87,14 @@ def judge_gates(job_ids: Iterable[int]) -> Verdict:
 
 
 def _judge_layer(
-    layer: GateLayer, waits: list[GateDependency], outcomes: dict[int, Outcome], verdict: Verdict
-) -> Outcome:
+    layer: GateLayer,
+    waits: list[GateDependency],
+    outcomes: dict[int, TargetState],
+    verdict: GateChanges,
+) -> TargetState:
     shut = may_open = standby = skipped = is_rearmed = False
     for each in waits:
-        target = Outcome(*each.outside) if each.outside else outcomes[each.on_layer_id or 0]
+        target = TargetState(*each.outside) if each.outside else outcomes[each.on_layer_id or 0]
         met = each.met if each.when == When.DONE else _is_met(each.when, target)
         if met != each.met:
             verdict.flipped.append(each)
@@ -117,10 +120,10 @@ def _judge_layer(
     if judged != layer:
         verdict.layers[layer] = judged
     alive = layer.is_busy or is_ready or (bool(layer.queued) and may_open and not skipped)
-    return Outcome(alive, not (layer.queued or layer.dead or layer.is_busy), standby, skipped)
+    return TargetState(alive, not (layer.queued or layer.dead or layer.is_busy), standby, skipped)
 
 
-def _is_met(when: str, target: Outcome) -> bool:
+def _is_met(when: str, target: TargetState) -> bool:
     return not target.alive and (when == When.ENDED or not (target.done or target.skipped))
 
 

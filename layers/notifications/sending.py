@@ -15,7 +15,7 @@ from django_q.tasks import async_task
 from layers.models import Delivery, Webhook
 from layers.notifications.announcing import announce_events
 from layers.notifications.mail import send_mail
-from layers.notifications.webhooks import Answer, call_webhook
+from layers.notifications.webhooks import WebhookAnswer, call_webhook
 from sessions.models import Event
 from sessions.models.events import UNANNOUNCED
 
@@ -30,7 +30,7 @@ LONGEST_RUN_SECONDS = 8.0
 class Message:
     deliveries: list[Delivery]  # Several only in an e-mail about lost hosts.
     error: str | None = None  # None until it is tried; empty once it is sent.
-    answer: Answer | None = None  # A webhook's.
+    answer: WebhookAnswer | None = None  # A webhook's.
 
     @property
     def retry_after(self) -> float:

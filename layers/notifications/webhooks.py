@@ -21,7 +21,7 @@ KEPT_BYTES = 1000
 LONGEST_RETRY_AFTER = 24 * 3600
 
 
-class Answer(NamedTuple):
+class WebhookAnswer(NamedTuple):
     status: int
     body: str
     retry_after: float  # Seconds.
@@ -48,7 +48,7 @@ def check_url(url: str) -> None:
         raise ValueError("Write spaces and letters outside ASCII encoded, as in %20.")
 
 
-def call_webhook(webhook: Webhook, delivery: Delivery) -> Answer:
+def call_webhook(webhook: Webhook, delivery: Delivery) -> WebhookAnswer:
     body = orjson.dumps({"id": delivery.uuid, **delivery.payload, **chat_keys(delivery.payload)})
     timestamp = str(int(time.time()))
     signature = hmac.new(webhook.secret.encode(), f"{timestamp}.".encode() + body, "sha256")
@@ -71,7 +71,7 @@ def call_webhook(webhook: Webhook, delivery: Delivery) -> Answer:
             link.settimeout(BODY_SECONDS)
             beginning = response.read1(KEPT_BYTES)
     text = " ".join(beginning.decode(errors="replace").replace("\0", "").split())
-    return Answer(response.status, text, _seconds(response.getheader("Retry-After", "")))
+    return WebhookAnswer(response.status, text, _seconds(response.getheader("Retry-After", "")))
 
 
 def _seconds(retry_after: str) -> float:

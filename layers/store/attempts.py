@@ -13,12 +13,12 @@ from layers.queries import files_sql
 from layers.store.inputs import sizes_in
 from layers.store.reading import Place, find_places
 from layers.store.unblocked import waived_targets
-from layers.store.uploads import Progress, Upload, progress_of
+from layers.store.uploads import IncomingUpload, Progress, progress_of
 from sessions.common.errors import Conflict
 from sessions.manifests import Entry
 
 
-class Attempt(NamedTuple):
+class TravellingAttempt(NamedTuple):
     uuid: UUID
     is_live: bool
     job_id: int
@@ -36,8 +36,8 @@ class _Upstream(NamedTuple):
     user_id: int
 
 
-def find_attempt(grant_uuid: UUID, host_name: str) -> Attempt:
-    found = files_sql.attempt.rows(Attempt, grant=grant_uuid, host=host_name)
+def find_attempt(grant_uuid: UUID, host_name: str) -> TravellingAttempt:
+    found = files_sql.attempt.rows(TravellingAttempt, grant=grant_uuid, host=host_name)
     if not found:
         detail = "This host has no live attempt of a travelling job by that UUID."
         raise NotFound(detail, "no_grant")
@@ -47,12 +47,12 @@ def find_attempt(grant_uuid: UUID, host_name: str) -> Attempt:
     return found[0]
 
 
-def upstream_entries(attempt: Attempt) -> list[Entry]:
+def upstream_entries(attempt: TravellingAttempt) -> list[Entry]:
     """The outputs of the frames that it waits for. Of two with one path, the later."""
     return list({each.path: Entry(*each[:4]) for each in _upstream(attempt)}.values())
 
 
-def _upstream(attempt: Attempt, hashes: Collection[str] = ()) -> list[_Upstream]:
+def _upstream(attempt: TravellingAttempt, hashes: Collection[str] = ()) -> list[_Upstream]:
     waived = list(waived_targets(attempt.frame_id))
     return files_sql.upstream_outputs.rows(
         _Upstream,
@@ -65,7 +65,7 @@ def _upstream(attempt: Attempt, hashes: Collection[str] = ()) -> list[_Upstream]
     )
 
 
-def readable_places(attempt: Attempt, hashes: Collection[str]) -> list[Place]:
+def readable_places(attempt: TravellingAttempt, hashes: Collection[str]) -> list[Place]:
     inputs = sizes_in(Manifest(pk=attempt.manifest_id))
     owners = {sha256: attempt.user_id for sha256 in hashes if sha256 in inputs}
     if others := set(hashes) - owners.keys():
@@ -79,7 +79,7 @@ def readable_places(attempt: Attempt, hashes: Collection[str]) -> list[Place]:
 
 
 @transaction.atomic
-def declare_outputs(attempt: Attempt, entries: Sequence[Entry]) -> None:
+def declare_outputs(attempt: TravellingAttempt, entries: Sequence[Entry]) -> None:
     """Replaces its earlier list. A host sends even what the owner has: a hash proves nothing."""
     files_sql.keep_blobs(user=attempt.user_id)
     files_sql.lock_outputs(grant=str(attempt.uuid))
@@ -99,11 +99,11 @@ def declare_outputs(attempt: Attempt, entries: Sequence[Entry]) -> None:
     OutputFile.objects.bulk_create(rows, batch_size=2000)
 
 
-def upload_from(attempt: Attempt) -> Upload:
+def upload_from(attempt: TravellingAttempt) -> IncomingUpload:
     sizes = OutputFile.objects.filter(grant_uuid=attempt.uuid).values_list("sha256", "size")
-    return Upload(attempt.user_id, dict(sizes), attempt.uuid)
+    return IncomingUpload(attempt.user_id, dict(sizes), attempt.uuid)
 
 
-def outputs_progress(attempt: Attempt) -> Progress:
+def outputs_progress(attempt: TravellingAttempt) -> Progress:
     sent = OutputFile.objects.filter(grant_uuid=attempt.uuid, uploaded=True)
     return progress_of(upload_from(attempt), set(sent.values_list("sha256", flat=True)))

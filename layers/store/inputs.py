@@ -17,7 +17,7 @@ from layers.store.errors import store_errors
 from layers.store.reading import known_places
 from layers.store.sharing import require_one_store
 from layers.store.storage import stored_sizes
-from layers.store.uploads import Progress, Upload, progress_of
+from layers.store.uploads import IncomingUpload, Progress, progress_of
 from sessions.access.actors import Actor
 from sessions.common.queries import release_connection
 from sessions.common.wording import count_of
@@ -77,8 +77,8 @@ def _sizes_in(manifest_id: UUID) -> Mapping[str, int]:
     return {sha256: size for _, sha256, size, _ in files}
 
 
-def upload_to(manifest: Manifest) -> Upload:
-    return Upload(manifest.user_id, sizes_in(manifest))
+def upload_to(manifest: Manifest) -> IncomingUpload:
+    return IncomingUpload(manifest.user_id, sizes_in(manifest))
 
 
 def inputs_progress(manifest: Manifest) -> Progress:

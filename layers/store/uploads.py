@@ -25,7 +25,7 @@ MOST_STORED_APART = 8
 
 
 @dataclass(frozen=True)
-class Upload:
+class IncomingUpload:
     """What one manifest, or one attempt, may send."""
 
     user_id: int  # Whose blobs they become.
@@ -55,7 +55,7 @@ class _Span(NamedTuple):
 
 
 @store_errors()
-def progress_of(upload: Upload, present: Collection[str]) -> Progress:
+def progress_of(upload: IncomingUpload, present: Collection[str]) -> Progress:
     """Refuses at once what the disk has no room for."""
     missing = {key: size for key, size in upload.sizes.items() if size and key not in present}
     partial = {key: held for key, held in held_sizes(upload.sender).items() if key in missing}
@@ -65,7 +65,7 @@ def progress_of(upload: Upload, present: Collection[str]) -> Progress:
 
 
 @store_errors()
-def receive_batch(upload: Upload, data: bytes) -> None:
+def receive_batch(upload: IncomingUpload, data: bytes) -> None:
     try:
         spans = {key: _Span(key, start, size) for key, start, size in read_batch(data) if size}
     except ValueError as error:
@@ -84,7 +84,9 @@ def receive_batch(upload: Upload, data: bytes) -> None:
 
 
 @store_errors()
-def receive_blob(upload: Upload, sha256: str, offset: int, blocks: Iterable[bytes]) -> int | None:
+def receive_blob(
+    upload: IncomingUpload, sha256: str, offset: int, blocks: Iterable[bytes]
+) -> int | None:
     """Returns how many bytes are held if more must come, and None once the blob is stored."""
     size = upload.size_of(sha256)
     release_connection()
@@ -106,13 +108,15 @@ def receive_blob(upload: Upload, sha256: str, offset: int, blocks: Iterable[byte
     return None
 
 
-def _require_size(upload: Upload, sha256: str, size: int) -> None:
+def _require_size(upload: IncomingUpload, sha256: str, size: int) -> None:
     if (declared := upload.size_of(sha256)) != size:
         detail = f"The blob {sha256} has {size:,} bytes, and was declared with {declared:,}."
         raise ParseError(detail, "wrong_hash")
 
 
-def _store_bytes(upload: Upload, name: str, data: memoryview, spans: Sequence[_Span]) -> None:
+def _store_bytes(
+    upload: IncomingUpload, name: str, data: memoryview, spans: Sequence[_Span]
+) -> None:
     path = new_path("batch")
     try:
         path.write_bytes(data)
@@ -121,7 +125,7 @@ def _store_bytes(upload: Upload, name: str, data: memoryview, spans: Sequence[_S
         path.unlink(missing_ok=True)
 
 
-def _store(upload: Upload, name: str, source: Path, spans: Sequence[_Span]) -> None:
+def _store(upload: IncomingUpload, name: str, source: Path, spans: Sequence[_Span]) -> None:
     """The row first, so that retention knows of the file; then the bytes; then the blobs."""
     until = timezone.now() + LONGEST_WRITE
     files_sql.begin_writing(sha256=name, size=source.stat().st_size, until=until)

@@ -13,7 +13,7 @@ from sessions.common.bus import notify
 from sessions.common.queries import Queries, json_rows
 from sessions.models import Finding, Grant
 from sessions.paths.mapper import map_path
-from sessions.protocol import Recheck
+from sessions.protocol import RecheckOrder
 from sessions.providers import started_with
 
 sql = Queries(Path(__file__).parent.parent / "sql/findings.sql")
@@ -33,7 +33,7 @@ def order_rechecks(grant_ids: Collection[int], links: Mapping[int, Link]) -> set
     for grant in (grant for grant in grants if grant.pk in started):
         workdir, session = started[grant.pk].workdir, grant.session
         paths = [output["path"] for output in grant.outputs or ()]
-        recheck: Recheck = {
+        recheck: RecheckOrder = {
             "uuid": str(grant.uuid),
             "user": session.user.username,
             "user_id": session.user_id,

@@ -30,7 +30,7 @@ class Batch:
     closed: list[protocol.Closed] = field(default_factory=list)
     logs: list[tuple[str, int, bytes]] = field(default_factory=list)
     thumbnails: list[tuple[str, int, bytes]] = field(default_factory=list)
-    findings: list[protocol.Finding] = field(default_factory=list)
+    findings: list[protocol.OutputFinding] = field(default_factory=list)
     progress: dict[str, float] = field(default_factory=dict)
     programs: list[protocol.Program] | None = None
     cached: list[str] | None = None
@@ -172,8 +172,8 @@ def _thumbnail(item: dict[str, Any]) -> tuple[str, int, bytes]:
     return _uuid(item["uuid"]), output, read_jpeg(item["data"])
 
 
-def _finding(item: dict[str, Any]) -> protocol.Finding:
-    finding: protocol.Finding = {
+def _finding(item: dict[str, Any]) -> protocol.OutputFinding:
+    finding: protocol.OutputFinding = {
         "uuid": _uuid(item["uuid"]),
         "output": _whole(item["output"], MAX_ITEMS),
         "size": None if item["size"] is None else _whole(item["size"]),

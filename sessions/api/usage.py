@@ -21,7 +21,7 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from sessions.common.api.paging import MAX_PAGE_SIZE
-from sessions.common.api.streams import BLOCK, Download
+from sessions.common.api.streams import BLOCK, DownloadResponse
 from sessions.common.spreadsheets import UTF8_MARK, write_csv
 from sessions.common.values.fields import validated
 from sessions.usage.days import today
@@ -82,7 +82,9 @@ class UsageView(APIView):
         usage = Usage(question_of(query))
         if query["format"] == "csv":
             saved_as = {"Content-Disposition": f'attachment; filename="usage-{today()}.csv"'}
-            return Download(_csv(usage), content_type="text/csv; charset=utf-8", headers=saved_as)
+            return DownloadResponse(
+                _csv(usage), content_type="text/csv; charset=utf-8", headers=saved_as
+            )
         size, salt = query["page_size"], f"usage by {usage.keys}"
         rows = usage.page(size + 1, _read_cursor(query["cursor"], salt, usage.keys))
         following = None

@@ -14,7 +14,7 @@ from sessions.planner.results import NEW_SLOT
 from sessions.providers import registry
 
 
-def adopt_or_refuse(news: Mapping[int, ledger.Ending | None]) -> None:
+def adopt_or_refuse(news: Mapping[int, ledger.GrantEnding | None]) -> None:
     """Adopt or refuse ended grants whose processes still run (None) or have a result."""
     unsettled = Grant.objects.filter(pk__in=news).exclude(stray="")
     for lost in unsettled.select_related("demand", "session", "host").order_by("pk"):
@@ -53,7 +53,7 @@ def _has_room(limit: Limit, host_id: int) -> bool:
     return len({host_id, *limit.seats.values_list("host_id", flat=True)}) <= limit.bookable
 
 
-def _adopt(lost: Grant, ending: ledger.Ending | None) -> None:
+def _adopt(lost: Grant, ending: ledger.GrantEnding | None) -> None:
     """The new grant takes over the UUID, so the agent and the log carry on unchanged."""
     Grant.objects.filter(pk=lost.pk).update(uuid=ledger.new_uuid(), stray="")
     slot_uuid = _release_slot_uuid(lost) if ending is None else None
@@ -95,7 +95,7 @@ def _release_slot_uuid(lost: Grant) -> UUID | None:
     return lost.slot.uuid
 
 
-def _refuse(lost: Grant, ending: ledger.Ending | None) -> None:
+def _refuse(lost: Grant, ending: ledger.GrantEnding | None) -> None:
     Grant.objects.filter(pk=lost.pk).update(stray="" if ending else Grant.Stray.REFUSED)
     if ending is None:
         notify(review=[lost.host_id])

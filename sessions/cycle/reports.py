@@ -52,7 +52,7 @@ def apply_reports(reports: Sequence[TakenReport], view: KeptView | None = None) 
     live = ledger.acknowledge_grants(
         [(r.grant_id, r.at, r.kind == Report.Kind.STARTED) for r in starts.values()]
     )
-    endings = [ledger.Ending(r.grant_id, r.at, r.result) for r in ends.values()]
+    endings = [ledger.GrantEnding(r.grant_id, r.at, r.result) for r in ends.values()]
     ended = ledger.end_grants(endings, followed=view is not None)
     if view:
         view.apply([], ended)
@@ -64,7 +64,7 @@ def apply_reports(reports: Sequence[TakenReport], view: KeptView | None = None) 
     # Reports on grants that had already ended: their hosts were lost, and have come back.
     just_ended = {grant.id for grant in ended}
     late = {key: None for key in starts if key not in live} | {
-        report.grant_id: ledger.Ending(report.grant_id, report.at, report.result)
+        report.grant_id: ledger.GrantEnding(report.grant_id, report.at, report.result)
         for report in reports
         if report.kind == Report.Kind.ENDED
         and not report.result.get("unheard")

@@ -13,7 +13,7 @@ from sessions import snapshot as reading
 from sessions.common.queries import Queries, int_array
 from sessions.cycle.slots import unsettled_slots
 from sessions.hosts.status import silent_after
-from sessions.planner.accounts import Usage
+from sessions.planner.accounts import HeldCores
 from sessions.planner.backlog import Backlog
 from sessions.planner.indexes import updated
 from sessions.planner.moves import Placed, apply, revise
@@ -96,7 +96,7 @@ class KeptView:
         special = Backlog.of(view).special.values()
         self._revise(
             {},
-            containers=reading.containers(Usage.of(view).kinds, lock=True),
+            containers=reading.containers(HeldCores.of(view).kinds, lock=True),
             failures=reading.failures(special, view.sessions),
             grants_by_host=reading.grants_by_host(special),
             slots=unsettled_slots() if view.demands else [],

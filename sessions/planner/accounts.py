@@ -12,7 +12,7 @@ NO_HOSTS: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
-class Usage(Index):
+class HeldCores(Index):
     """The millicores that grants hold.
 
     A grant inside a reservation counts towards its session's maximum, but not in the shares: the
@@ -24,10 +24,10 @@ class Usage(Index):
     pool_use: dict[int, int] = field(default_factory=dict)
     kinds: dict[str, int] = field(default_factory=dict)  # How many demands are of each.
 
-    def moved(self, change: Change) -> "Usage":
+    def moved(self, change: Change) -> "HeldCores":
         if not change.demands:
             return self
-        new = Usage(*(totals.copy() for totals in vars(self).values()))
+        new = HeldCores(*(totals.copy() for totals in vars(self).values()))
         for snapshot, sign in ((change.before, -1), (change.after, 1)):
             for demand in filter(None, map(snapshot.demands.get, change.demands)):
                 add_to(new.kinds, demand.kind, sign)
@@ -46,7 +46,7 @@ class Usage(Index):
 class UsageTotals:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        usage = Usage.of(snapshot)
+        usage = HeldCores.of(snapshot)
         self.session_total = defaultdict(int, usage.session_total)
         self.session_use = defaultdict(int, usage.session_use)
         self.pool_use = dict.fromkeys(snapshot.pools, 0) | usage.pool_use

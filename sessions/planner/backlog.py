@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sessions.planner.accounts import Usage
+from sessions.planner.accounts import HeldCores
 from sessions.planner.indexes import Change, Index, add_to, resorted, updated
 from sessions.planner.order import Rank, session_rank
 from sessions.planner.views import DemandView, Shape, Snapshot
@@ -55,7 +55,7 @@ class Backlog(Index):
     def _lined_up(
         self, snapshot: Snapshot, waiting: Mapping[int, DemandView], session_ids: set[int]
     ) -> tuple[Mapping[int, tuple[int, Rank]], Mapping[int, list[Rank]]]:
-        use = Usage.of(snapshot).session_use
+        use = HeldCores.of(snapshot).session_use
         news: dict[int, tuple[int, Rank] | None] = {}
         moves: dict[int, tuple[list[Rank], list[Rank]]] = defaultdict(lambda: ([], []))
         for key in session_ids:

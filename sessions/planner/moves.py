@@ -7,7 +7,7 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, Protocol
 
-from sessions.planner.accounts import Usage
+from sessions.planner.accounts import HeldCores
 from sessions.planner.backlog import Backlog
 from sessions.planner.fit import plus
 from sessions.planner.groups import HostGroups
@@ -101,7 +101,9 @@ def revise(
     vars(after).update(hosts_by_id=hosts_by_id, session_demands=session_demands)
     change = Change(view, after, hosts, changed_demands)
     # A pool's mode decides its sessions' ranks, so the backlog is built anew when a pool changes.
-    for index in (HostGroups, Usage, Backlog) if after.pools == view.pools else (HostGroups, Usage):
+    for index in (
+        (HostGroups, HeldCores, Backlog) if after.pools == view.pools else (HostGroups, HeldCores)
+    ):
         if index in view.indexes:
             after.indexes[index] = view.indexes[index].moved(change)
     return after

@@ -13,7 +13,7 @@ from sessions.models import Grant, Session
 from sessions.planner.shares import pool_shares
 from sessions.planner.views import Snapshot
 from sessions.providers import Remark, registry
-from sessions.rm_state.shapes import Entry, PoolStanding, ShownGrant, Slices, State
+from sessions.rm_state.shapes import PoolStanding, ShownGrant, ShownSession, Slices, State
 from sessions.snapshot import take_snapshot
 from sessions.usage.preemption import core_hours_lost
 from sessions.why.demands import why_demand
@@ -50,7 +50,7 @@ def read_state(now: datetime | None = None) -> State:
     return {"entries": entries, "pools": _pools(snapshot, now)}
 
 
-def _entry(row: SessionRow, remark: Remark, waiting_reason: str) -> Entry:
+def _entry(row: SessionRow, remark: Remark, waiting_reason: str) -> ShownSession:
     lists = _grants_by_state(row.grants)
     reason = remark.reason or waiting_reason
     if row.kind == Session.Kind.JOB and not (reason or row.grants):

@@ -21,7 +21,7 @@ class Slices(TypedDict):
     empty: bool
 
 
-class Entry(TypedDict):
+class ShownSession(TypedDict):
     kind: Literal["job", "session", "reservation"]
     id: int
     name: str
@@ -48,5 +48,5 @@ class PoolStanding(TypedDict):
 
 
 class State(TypedDict):
-    entries: list[Entry]
+    entries: list[ShownSession]
     pools: list[PoolStanding]

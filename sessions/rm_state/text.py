@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from sessions.rm_state.shapes import Entry, ShownGrant
+from sessions.rm_state.shapes import ShownGrant, ShownSession
 
 GIGABYTE = 2**30
 GRANTS_PER_LINE = 10
 
 
-def as_text(entries: Iterable[Entry]) -> str:
+def as_text(entries: Iterable[ShownSession]) -> str:
     return "\n" + "".join(map(_entry, entries))
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: ShownSession) -> str:
     heading = f"{entry['kind'].capitalize()} {entry['id']}"
     # A reason may quote what a user typed, which must not pass for lines of its own.
     reason = " ".join(entry["reason"].split())

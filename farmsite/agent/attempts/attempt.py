@@ -21,7 +21,7 @@ from farmsite.agent.attempts.verdicts import Verdict
 from farmsite.agent.attempts.warmth import HURRIED_SECONDS, Warmth
 from farmsite.agent.openjd import starting
 from farmsite.agent.runner.parent.files import FrameFiles
-from farmsite.agent.runner.parent.messages import Launch as Prepared
+from farmsite.agent.runner.parent.messages import Prepared
 from farmsite.agent.runner.run import Run
 from farmsite.agent.spec import Spec
 from sessions.protocol import Launch, Output, Phase, Process, Result, Timeouts

@@ -5,7 +5,7 @@ import time
 
 from farmsite.agent.attempts import verdicts
 from farmsite.agent.attempts.logs import Log
-from farmsite.agent.attempts.progress import Meter
+from farmsite.agent.attempts.progress import ProgressMeter
 from farmsite.agent.attempts.rules import Scanner
 from farmsite.agent.attempts.verdicts import Verdict
 from farmsite.agent.spec import Spec
@@ -13,7 +13,7 @@ from farmsite.agent.spec import Spec
 
 class LogWatch:
     def __init__(self, log: Log, spec: Spec) -> None:
-        self.meter = Meter()
+        self.meter = ProgressMeter()
         self._log = log
         self._spec = spec
         self._scanner: Scanner | None = None

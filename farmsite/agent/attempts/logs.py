@@ -15,7 +15,7 @@ from farmsite.agent.attempts.error_lines import most_telling
 from farmsite.agent.attempts.journal import Entry, Journal
 from farmsite.agent.runner.home import punch_hole
 from sessions.common.terminal import as_shown
-from sessions.protocol import LOG_HEAD_BYTES, LOG_TAIL_BYTES, LogChunk
+from sessions.protocol import LOG_HEAD_BYTES, LOG_TAIL_BYTES, LogMessage
 
 CHUNK_BYTES = 256 * 1024
 STEP_BYTES = 2 * 1024 * 1024
@@ -135,7 +135,7 @@ class Log:
     def has_unsent(self) -> bool:
         return self.sent < self._chunks_end
 
-    def take_unsent(self) -> Iterator[LogChunk]:
+    def take_unsent(self) -> Iterator[LogMessage]:
         if self.has_unsent:
             for entry, position in self.journal.read_from(self.sent):
                 self.sent = position

@@ -24,7 +24,7 @@ BLENDER = regex.compile(
 )
 
 
-class Meter:
+class ProgressMeter:
     """`feed` only keeps bytes, so a frame that ends before its first reading costs no matching."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from farmsite.agent.attempts import verdicts
 from farmsite.agent.attempts.attempt import Attempt
 from farmsite.agent.attempts.machine import Machine
-from farmsite.agent.attempts.slot import Slot
+from farmsite.agent.attempts.slot import AgentSlot
 from farmsite.agent.attempts.warmth import Warmth
 from farmsite.agent.runner.run import Run
 from farmsite.agent.spec import Spec
@@ -30,7 +30,9 @@ class Roster:
         on_closed: Callable[[Closed], None],
     ) -> None:
         self.attempts: dict[str, Attempt] = {}
-        self.slots: dict[str, Slot] = {}  # One that a launch has to itself is named for its grant.
+        self.slots: dict[
+            str, AgentSlot
+        ] = {}  # One that a launch has to itself is named for its grant.
         self.is_closing = False
         self._machine, self._runner = machine, machine.runner
         self._on_news, self._on_closed = on_news, on_closed
@@ -73,9 +75,9 @@ class Roster:
         if not is_shared:
             slot.close()
 
-    def _slot(self, uuid: str) -> Slot:
+    def _slot(self, uuid: str) -> AgentSlot:
         if uuid not in self.slots:
-            self.slots[uuid] = Slot(uuid, self._machine, self._slot_closed)
+            self.slots[uuid] = AgentSlot(uuid, self._machine, self._slot_closed)
             task = asyncio.create_task(self.slots[uuid].serve())
             task.add_done_callback(self._tasks.discard)
             self._tasks.add(task)
@@ -88,7 +90,7 @@ class Roster:
         else:
             self._on_closed({"uuid": uuid, "diagnostic": ""})
 
-    def _slot_closed(self, slot: Slot) -> None:
+    def _slot_closed(self, slot: AgentSlot) -> None:
         del self.slots[slot.uuid]
         if slot.uuid in self._to_answer:
             self._to_answer.remove(slot.uuid)

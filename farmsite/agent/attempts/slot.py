@@ -18,8 +18,10 @@ logger = logging.getLogger(__name__)
 IDLE_SECONDS = 10.0  # The server closes an idle slot sooner, unless it is out of reach.
 
 
-class Slot:
-    def __init__(self, uuid: str, machine: Machine, on_closed: Callable[["Slot"], None]) -> None:
+class AgentSlot:
+    def __init__(
+        self, uuid: str, machine: Machine, on_closed: Callable[["AgentSlot"], None]
+    ) -> None:
         self.uuid = uuid
         self.warmth: Warmth | None = None
         self.trouble = ""  # Why a teardown failed that no frame answered for.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from farmsite.agent.attempts import verdicts
 from farmsite.agent.attempts.verdicts import Verdict
 from farmsite.agent.files.depot import Depot
-from farmsite.agent.files.transfer import Failure, Transfer
+from farmsite.agent.files.transfer import FileTransfer, TransferFailed
 from farmsite.agent.spec import Spec
 from sessions.protocol import Files, Output, Process
 
@@ -15,7 +15,7 @@ from sessions.protocol import Files, Output, Process
 class Travel:
     def __init__(self, uuid: str, spec: Spec, depot: Depot, on_over: Callable[[], None]) -> None:
         self._uuid, self._spec, self._depot, self._on_over = uuid, spec, depot, on_over
-        self._transfer: Transfer | None = None
+        self._transfer: FileTransfer | None = None
         self._stopped: Verdict | None = None
         self._stop_at = math.inf
         self.is_shown = False  # The last heartbeat told of a transfer.
@@ -42,7 +42,7 @@ class Travel:
         if not transfer.is_over:
             transfer.cancel()
             return self._stopped
-        if isinstance(transfer.error, Failure):
+        if isinstance(transfer.error, TransferFailed):
             return verdicts.verdict(transfer.error.cause, str(transfer.error))
         if transfer.error:
             raise transfer.error

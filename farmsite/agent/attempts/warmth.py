@@ -9,7 +9,7 @@ from farmsite.agent.attempts import verdicts
 from farmsite.agent.attempts.machine import Machine
 from farmsite.agent.attempts.verdicts import Verdict
 from farmsite.agent.runner.parent.files import FrameFiles
-from farmsite.agent.runner.parent.messages import Launch as Prepared
+from farmsite.agent.runner.parent.messages import Prepared
 from farmsite.agent.runner.run import Run
 from farmsite.agent.spec import Spec
 from sessions.protocol import Launch

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from farmsite.agent.files.transfer import Failure, Transfer
+from farmsite.agent.files.transfer import FileTransfer, TransferFailed
 from farmsite.agent.runner.file_states import state_of
 from farmsite.agent.runner.home import DISK_RESERVE
 from sessions.common.values.units import format_size
@@ -98,7 +98,7 @@ class Cache:
     def _pin(self, blobs: Blobs, beside: int) -> int:
         """Returns the bytes of disk that it promised."""
         if (whole := on_disk(blobs.values())) > self.cap:
-            raise Failure(
+            raise TransferFailed(
                 "no_space",
                 f"Its files take {format_size(whole)}, and this host's cache holds "
                 f"{format_size(self.cap)}. Raise the agent's --cache-size.",
@@ -176,7 +176,7 @@ class Cache:
                     del self._arriving[name]
                 self._changed.notify_all()
 
-    def await_others(self, blobs: Blobs, transfer: Transfer) -> None:
+    def await_others(self, blobs: Blobs, transfer: FileTransfer) -> None:
         with self._changed:
             if blobs and blobs.keys() <= self._arriving.keys():
                 self._changed.wait(WAIT_SECONDS)

@@ -14,10 +14,10 @@ from farmsite.agent.config import Config
 from farmsite.agent.files.cache import Cache, Crowded, on_disk, spare_bytes
 from farmsite.agent.files.downloads import TRIES, Download
 from farmsite.agent.files.listings import Listings
-from farmsite.agent.files.server import Login, Refused, Server
-from farmsite.agent.files.transfer import DISK_IS_FULL, Failure, Transfer
+from farmsite.agent.files.server import FileServer, Login, Refused
+from farmsite.agent.files.transfer import DISK_IS_FULL, FileTransfer, TransferFailed
 from farmsite.agent.files.trees import Spoilt, Tree
-from farmsite.agent.files.uploads import Upload
+from farmsite.agent.files.uploads import OutputUpload
 from farmsite.agent.runner.parent import scratch
 from farmsite.agent.runner.runner import Runner
 from farmsite.agent.spec import Spec
@@ -42,7 +42,9 @@ class Depot:
     def __init__(self, config: Config, runner: Runner) -> None:
         self.login: Login | None = None
         self.on_change: Callable[[], None] = lambda: None  # Of `cached`.
-        self.cached: list[str] | None = None  # See `protocol.Report`. None until it is known.
+        self.cached: list[str] | None = (
+            None  # See `protocol.ReportMessage`. None until it is known.
+        )
         # The trees that attempts and slots need, and the grants whose pictures are yet to be read.
         self.in_use: Callable[[], Iterable[str]] = tuple
         self.being_read: Callable[[], dict[str, str]] = dict  # Each with its tree.
@@ -53,17 +55,17 @@ class Depot:
         self._listings = Listings(runner.home.path / "landmarks")
         self._trees: dict[str, Tree] = {}
         self._places = {note.stem: _read(note) for note in self._home.frames.glob(f"*{NOTE}")}
-        self._transfers: dict[Transfer, str] = {}  # Each with its tree.
+        self._transfers: dict[FileTransfer, str] = {}  # Each with its tree.
         self._crowded_out: set[str] = set()  # The trees that wait for room.
         self._has_work = asyncio.Event()
 
     def fetch(
         self, uuid: str, spec: Spec, files: protocol.Files, on_over: Callable[[], None]
-    ) -> Transfer:
+    ) -> FileTransfer:
         """Starts to fill the tree that the spec names, and makes that its workdir."""
         being_read = self.being_read()
 
-        def work(tree: Tree, server: Server, transfer: Transfer) -> None:
+        def work(tree: Tree, server: FileServer, transfer: FileTransfer) -> None:
             outputs = dict.fromkeys(map(relative, spec.outputs))
             for output in outputs:
                 check_paths([output])
@@ -85,11 +87,13 @@ class Depot:
 
     def upload(
         self, uuid: str, spec: Spec, made: list[str], on_over: Callable[[], None]
-    ) -> Transfer:
-        def work(tree: Tree, server: Server, transfer: Transfer) -> None:
+    ) -> FileTransfer:
+        def work(tree: Tree, server: FileServer, transfer: FileTransfer) -> None:
             # A step's tasks share their output folders, so each owns only what it changed.
             known = tree.entries if spec.is_session else ()
-            sent = Upload(tree.folder, server, transfer).send(list(map(relative, made)), known)
+            sent = OutputUpload(tree.folder, server, transfer).send(
+                list(map(relative, made)), known
+            )
             tree.note_outputs(uuid, sent)
 
         return self._start(uuid, spec, work, on_over)
@@ -98,11 +102,11 @@ class Depot:
         self,
         uuid: str,
         spec: Spec,
-        work: Callable[[Tree, Server, Transfer], None],
+        work: Callable[[Tree, FileServer, FileTransfer], None],
         on_over: Callable[[], None],
-    ) -> Transfer:
-        transfer = Transfer()
-        server = Server(lambda: self.login, uuid, transfer)
+    ) -> FileTransfer:
+        transfer = FileTransfer()
+        server = FileServer(lambda: self.login, uuid, transfer)
 
         def run() -> None:
             try:
@@ -127,7 +131,7 @@ class Depot:
         return self._trees[spec.tree]
 
     def _fill_when_there_is_room(
-        self, name: str, lacking: list[Entry], server: Server, transfer: Transfer
+        self, name: str, lacking: list[Entry], server: FileServer, transfer: FileTransfer
     ) -> None:
         deadline = time.monotonic() + ROOM_PATIENCE_SECONDS
         try:
@@ -140,13 +144,15 @@ class Depot:
                     self._crowded_out.add(name)
                     others |= set(self._places) - self._crowded_out
                     if not others or time.monotonic() > deadline:
-                        raise Failure("no_space", str(error)) from None
+                        raise TransferFailed("no_space", str(error)) from None
                     transfer.trouble = f"It waits for other frames to end. {error}"
                 transfer.sleep(ROOM_CHECK_SECONDS)
         finally:
             self._crowded_out.discard(name)
 
-    def _fill(self, tree: Tree, lacking: list[Entry], server: Server, transfer: Transfer) -> None:
+    def _fill(
+        self, tree: Tree, lacking: list[Entry], server: FileServer, transfer: FileTransfer
+    ) -> None:
         cache, place = self._open_cache(), tree.folder.path
         blobs = {entry.sha256: entry.size for entry in lacking if entry.size}
         copy = on_disk(entry.size for entry in lacking)
@@ -215,13 +221,15 @@ def _read(note: Path) -> str:
     return place if note.stem in Path(place).name else ""
 
 
-def _failure(error: Exception) -> Failure:
+def _failure(error: Exception) -> TransferFailed:
     if isinstance(error, Refused):
         cause = "host_lost" if error.code == "no_grant" else "launch_failed"
-        return Failure(cause, f"The farm refused to move its files: {error}")
+        return TransferFailed(cause, f"The farm refused to move its files: {error}")
     if isinstance(error, OSError):
         if error.errno in DISK_IS_FULL:
-            return Failure("no_space", f"This host cannot keep its files: {error.strerror}.")
+            return TransferFailed("no_space", f"This host cannot keep its files: {error.strerror}.")
         where = f" ({error.filename})" if error.filename else ""
-        return Failure("launch_failed", f"Cannot lay out its files: {error.strerror}{where}.")
-    return Failure("launch_failed", f"Cannot lay out its files: {str(error).rstrip('.')}.")
+        return TransferFailed(
+            "launch_failed", f"Cannot lay out its files: {error.strerror}{where}."
+        )
+    return TransferFailed("launch_failed", f"Cannot lay out its files: {str(error).rstrip('.')}.")

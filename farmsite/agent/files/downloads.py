@@ -10,8 +10,8 @@ from io import FileIO
 from itertools import cycle
 
 from farmsite.agent.files.cache import PARTIAL, Blobs, Cache
-from farmsite.agent.files.server import Server
-from farmsite.agent.files.transfer import Failure, Transfer
+from farmsite.agent.files.server import FileServer
+from farmsite.agent.files.transfer import FileTransfer, TransferFailed
 from sessions.manifests import SMALL_BLOB, Entry, read_batch
 
 PIECE_BYTES = 1024 * 1024
@@ -38,7 +38,7 @@ def in_batches(blobs: Blobs) -> Iterator[dict[str, int]]:
 
 
 class Download:
-    def __init__(self, cache: Cache, server: Server, transfer: Transfer) -> None:
+    def __init__(self, cache: Cache, server: FileServer, transfer: FileTransfer) -> None:
         self._cache, self._server, self._transfer = cache, server, transfer
         self._name, self._held, self._digest = "", 0, hashlib.sha256()  # Of a large blob, so far.
 
@@ -55,7 +55,7 @@ class Download:
                         break
                 else:
                     path = next(entry.path for entry in entries if entry.sha256 == wrong)
-                    raise Failure(
+                    raise TransferFailed(
                         "launch_failed",
                         f"The input {path} arrived with the wrong hash {TRIES} times. "
                         "Check the farm's store with `farm check`, and submit the job again.",

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from farmsite.agent.files.server import Server
+from farmsite.agent.files.server import FileServer
 from farmsite.agent.files.trees import Files
 from sessions import protocol
 from sessions.manifests import Entry
@@ -37,7 +37,7 @@ class Listings:
         with suppress(OSError, ValueError):
             self._landmarks = file.read_text(encoding="ascii").split()
 
-    def of(self, files: protocol.Files, server: Server) -> tuple[Files, Files]:
+    def of(self, files: protocol.Files, server: FileServer) -> tuple[Files, Files]:
         """The job's inputs, and the outputs of the frames that this one waits for."""
         inputs = server.insist(lambda: self._inputs(files["inputs"], server))
         if not files["upstream"]:
@@ -45,7 +45,7 @@ class Listings:
         # Asked for every frame, and never kept: a retry upstream changes the answer.
         return inputs, _checked(server.insist(lambda: server.json("GET", "upstream/")))
 
-    def _inputs(self, digest: str, server: Server) -> Files:
+    def _inputs(self, digest: str, server: FileServer) -> Files:
         with self._lock:
             if (files := self._manifests.pop(digest, None)) is None:
                 files = _checked(server.json("GET", "manifest/"))

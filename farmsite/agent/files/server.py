@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from farmsite.agent.files.transfer import Transfer
+from farmsite.agent.files.transfer import FileTransfer
 from farmsite.client.trust import OWN_CERTIFICATE, fingerprint_context, peer_fingerprint
 
 T = TypeVar("T")
@@ -82,8 +82,10 @@ def _connect(login: Login) -> HTTPConnection:
     return connection
 
 
-class Server:
-    def __init__(self, login: Callable[[], Login | None], uuid: str, transfer: Transfer) -> None:
+class FileServer:
+    def __init__(
+        self, login: Callable[[], Login | None], uuid: str, transfer: FileTransfer
+    ) -> None:
         self._login, self._uuid, self._transfer = login, uuid, transfer
         self._connection: HTTPConnection | None = None
         self._socket: socket.socket | None = None

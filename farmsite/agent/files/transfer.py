@@ -15,7 +15,7 @@ class Cancelled(Exception):
     pass
 
 
-class Failure(Exception):
+class TransferFailed(Exception):
     """Trying again on this host would not help. The text is the attempt's diagnostic."""
 
     def __init__(self, cause: str, diagnostic: str) -> None:
@@ -23,7 +23,7 @@ class Failure(Exception):
         self.cause = cause
 
 
-class Transfer:
+class FileTransfer:
     def __init__(self) -> None:
         self.total = 0  # Bytes that must cross the network.
         self.count_done: Callable[[], int] = lambda: 0
@@ -60,6 +60,6 @@ class Transfer:
         self._cancelled.wait(seconds)
         self.check()
 
-    def describe(self) -> protocol.Transfer:
+    def describe(self) -> protocol.TransferProgress:
         done = min(self.count_done(), self.total)
         return {"done": done, "total": self.total, "trouble": self.trouble}

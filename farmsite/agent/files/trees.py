@@ -7,7 +7,7 @@ from io import FileIO
 
 from farmsite.agent.files.cache import Cache
 from farmsite.agent.files.downloads import PIECE_BYTES
-from farmsite.agent.files.transfer import Transfer
+from farmsite.agent.files.transfer import FileTransfer
 from farmsite.agent.runner.interface import Folder
 from sessions.manifests import Entry
 
@@ -53,7 +53,7 @@ class Tree:
             if present.get(path) != entry and (path not in staying or path in upstream)
         ]
 
-    def fill(self, entries: Iterable[Entry], cache: Cache, transfer: Transfer) -> None:
+    def fill(self, entries: Iterable[Entry], cache: Cache, transfer: FileTransfer) -> None:
         """Copies, since a link would let the frame write in the cache."""
         buffer = memoryview(bytearray(PIECE_BYTES))
         for entry in entries:
@@ -68,7 +68,7 @@ class Tree:
             self._present[entry.path] = entry
 
 
-def _copy(path: str, target: int, size: int, buffer: memoryview, transfer: Transfer) -> int:
+def _copy(path: str, target: int, size: int, buffer: memoryview, transfer: FileTransfer) -> int:
     """Returns how many of the bytes were not there."""
     with suppress(FileNotFoundError), FileIO(os.open(path, READ)) as source:
         while size and (count := source.readinto(buffer[:size])):

@@ -8,20 +8,20 @@ from collections.abc import Container, Iterator
 from io import FileIO
 
 from farmsite.agent.files.downloads import PIECE_BYTES, in_batches
-from farmsite.agent.files.server import Away, Refused, Server
-from farmsite.agent.files.transfer import Failure, Transfer
+from farmsite.agent.files.server import Away, FileServer, Refused
+from farmsite.agent.files.transfer import FileTransfer, TransferFailed
 from farmsite.agent.runner.interface import Folder
 from sessions.manifests import SMALL_BLOB, Entry, batch_header
 
 CHANGED = "changed while it was being uploaded"
 
 
-def _unfit(path: str, reason: object) -> Failure:
-    return Failure("missing_output", f"Exited with 0, but the output {path} {reason}.")
+def _unfit(path: str, reason: object) -> TransferFailed:
+    return TransferFailed("missing_output", f"Exited with 0, but the output {path} {reason}.")
 
 
-class Upload:
-    def __init__(self, folder: Folder, server: Server, transfer: Transfer) -> None:
+class OutputUpload:
+    def __init__(self, folder: Folder, server: FileServer, transfer: FileTransfer) -> None:
         self._folder, self._server, self._transfer = folder, server, transfer
         self._paths: dict[str, str] = {}  # By hash.
         self._sizes: dict[str, int] = {}
@@ -40,7 +40,9 @@ class Upload:
         except Refused as refusal:
             if refusal.code == "no_grant":
                 raise
-            raise Failure("missing_output", f"The farm refused its outputs: {refusal}") from None
+            raise TransferFailed(
+                "missing_output", f"The farm refused its outputs: {refusal}"
+            ) from None
         return entries
 
     def _files_at(self, output: str) -> list[str]:

@@ -27,7 +27,7 @@ class LastInput(ctypes.Structure):  # LASTINPUTINFO
     _fields_ = (("size", UINT), ("tick", DWORD))
 
 
-class Session(ctypes.Structure):  # WTS_SESSION_INFOW
+class SessionInfo(ctypes.Structure):  # WTS_SESSION_INFOW
     _fields_ = (("id", DWORD), ("station", LPWSTR), ("state", c_int))
 
 
@@ -68,7 +68,7 @@ def _own_use() -> Use:
 
 
 def _active_sessions() -> list[int]:
-    sessions, count = POINTER(Session)(), DWORD()
+    sessions, count = POINTER(SessionInfo)(), DWORD()
     if not wtsapi32.WTSEnumerateSessionsW(None, 0, 1, byref(sessions), byref(count)):
         raise Unreadable("Windows does not list its sessions")
     try:

@@ -17,7 +17,7 @@ from farmsite import __version__
 from farmsite.agent.attempts.logs import plain_line
 from farmsite.agent.config import AgentError
 from farmsite.agent.files.server import Login
-from farmsite.agent.link.host import Host
+from farmsite.agent.link.host import AgentHost
 from farmsite.agent.link.trust import Trust
 from farmsite.client import Untrusted
 from farmsite.client.trust import refuse_clear
@@ -50,8 +50,8 @@ def socket_url(url: str) -> str:
     return address
 
 
-class Link:
-    def __init__(self, host: Host) -> None:
+class ServerLink:
+    def __init__(self, host: AgentHost) -> None:
         self.host = host
         self._addresses = {url: socket_url(url) for url in host.machine.config.urls}
         self._trust = Trust(host.machine.config)

@@ -14,7 +14,7 @@ from farmsite.agent.pictures.thumbnails import Thumbnails, has_pictures
 from farmsite.agent.runner import hardware
 from layers.jobfile import openjd
 from sessions import protocol
-from sessions.protocol import Closed, Heartbeat, Hello, Orders, PercentDone, Report, Welcome
+from sessions.protocol import Closed, Heartbeat, Hello, Orders, PercentDone, ReportMessage, Welcome
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ DISK_CHECK_SECONDS = 2
 SHUTDOWN_WAIT_SECONDS = 3
 
 
-class Host:
+class AgentHost:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.roster = Roster(machine, self._note, self._note_closed)
@@ -178,7 +178,7 @@ class Host:
         self._progress_timer, self._progress_is_due = None, True
         self.has_news.set()
 
-    def _add_progress(self, report: Report) -> None:
+    def _add_progress(self, report: ReportMessage) -> None:
         current = [
             PercentDone(uuid=uuid, percent=attempt.watch.meter.percent)
             for uuid, attempt in self._attempts.items()
@@ -224,9 +224,9 @@ class Host:
     def _expects_news(self) -> bool:
         return any(spec.age < GATHER_SECONDS for spec in self.machine.admitted.values())
 
-    def take_report(self) -> Report | None:
+    def take_report(self) -> ReportMessage | None:
         """As much news as fits one message; `has_news` stays set while there is more."""
-        report: Report = {"type": "report"}
+        report: ReportMessage = {"type": "report"}
         if self._news_timer:
             self._news_timer.cancel()
             self._news_timer = None
@@ -253,7 +253,7 @@ class Host:
                 report["closed"], self._closed = self._closed, []
         return report if len(report) > 1 else None
 
-    def _report_on(self, attempt: Attempt, report: Report, room: int) -> int:
+    def _report_on(self, attempt: Attempt, report: ReportMessage, room: int) -> int:
         if attempt.has_started and not attempt.is_over and attempt.uuid not in self._announced:
             self._announced.add(attempt.uuid)
             report.setdefault("started", []).append(attempt.uuid)

@@ -36,7 +36,7 @@ _LIKE_AN_ANSWER = re.compile(
 )
 
 
-class Failure(Exception):
+class TaskFailed(Exception):
     def __init__(self, sentence: str, cause: str = "failed", exit_code: int | None = None) -> None:
         super().__init__(sentence)
         self.line = failure_line(cause, exit_code, sentence)
@@ -127,7 +127,7 @@ class Worker:
             try:
                 values = self._step.tasks.of_frame(number)
             except LookupError as error:
-                raise Failure(str(error)) from None
+                raise TaskFailed(str(error)) from None
             start = partial(
                 self._session.run_task,
                 step_script=step.script,
@@ -165,7 +165,7 @@ class Worker:
             )
             try:
                 self._perform(f"Exiting the environment {name}", start, may_stop=False)
-            except Failure as failure:
+            except TaskFailed as failure:
                 went_well = False
                 self._printer.say(f"Error: {failure}")
         self._session.cleanup()
@@ -174,7 +174,7 @@ class Worker:
     def _perform(self, what: str, start: Callable[[], object], *, may_stop: bool = True) -> None:
         session, is_cancelled = self._session, False
         if may_stop and self.is_stopped:
-            raise Failure(f"{what} was cancelled.")
+            raise TaskFailed(f"{what} was cancelled.")
         self._printer.complaint = ""
         start()
         while session.state in (SessionState.RUNNING, SessionState.CANCELING):
@@ -189,10 +189,10 @@ class Worker:
         if status.state == ActionState.SUCCESS:
             return
         if status.state == ActionState.TIMEOUT:
-            raise Failure(f"{what} ran past its timeout.", "timeout", status.exit_code)
+            raise TaskFailed(f"{what} ran past its timeout.", "timeout", status.exit_code)
         how = f"exited with {status.exit_code}" if status.exit_code else "failed"
         why = self._printer.complaint.rstrip(".")
-        raise Failure(f"{what} {how}{why and ': '}{why}.", exit_code=status.exit_code)
+        raise TaskFailed(f"{what} {how}{why and ': '}{why}.", exit_code=status.exit_code)
 
 
 class Stopped(BaseException):
@@ -224,7 +224,7 @@ def main() -> None:
                 printer.say("FARM_DONE")
     except Stopped:
         is_waiting = False
-    except Failure as failure:
+    except TaskFailed as failure:
         if not worker.is_stopped:
             printer.say(failure.line)
     finally:

@@ -15,7 +15,7 @@ SHORT_NAMES = {"red": "r", "green": "g", "blue": "b", "alpha": "a"}
 DITHER = 2.5 / 255  # Values this close together, as displayed, count as the same.
 
 
-class Unreadable(ValueError):
+class BrokenPicture(ValueError):
     """The file is there, and is not a whole picture."""
 
 
@@ -28,7 +28,7 @@ class Picture:
         source = oiio.ImageBuf(path)
         spec = source.spec()
         if source.has_error:
-            raise Unreadable(source.geterror())
+            raise BrokenPicture(source.geterror())
         if spec.deep or spec.image_pixels() > MOST_PIXELS:
             raise ValueError("it is deep" if spec.deep else f"it has over {MOST_PIXELS:,} pixels")
         self.is_linear = source.nativespec().format.basetype in (oiio.HALF, oiio.FLOAT)
@@ -37,7 +37,7 @@ class Picture:
         if not source.read(
             0, 0, first, last + 1, True, oiio.HALF if self.is_linear else oiio.UINT8
         ):
-            raise Unreadable(source.geterror())
+            raise BrokenPicture(source.geterror())
         self._source, self._channels = source, [channel - first for channel in channels]
         self.sample = self._sample()
 

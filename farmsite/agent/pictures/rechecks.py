@@ -8,7 +8,7 @@ from pathlib import Path
 
 from farmsite.agent.runner.interface import Platform
 from farmsite.agent.spec import Spec
-from sessions.protocol import Finding, Recheck
+from sessions.protocol import OutputFinding, RecheckOrder
 
 logger = logging.getLogger(__name__)
 
@@ -17,16 +17,16 @@ class Rechecks:
     def __init__(
         self,
         platform: Platform,
-        on_finding: Callable[[Finding], None],
-        on_unread: Callable[[Spec, Finding, str], None],
+        on_finding: Callable[[OutputFinding], None],
+        on_unread: Callable[[Spec, OutputFinding, str], None],
     ) -> None:
         self._platform = platform
         self._on_finding = on_finding
         self._on_unread = on_unread
-        self._waiting: dict[str, Recheck] = {}
+        self._waiting: dict[str, RecheckOrder] = {}
         self._asked = asyncio.Event()
 
-    def ask(self, rechecks: Iterable[Recheck]) -> None:
+    def ask(self, rechecks: Iterable[RecheckOrder]) -> None:
         for recheck in rechecks:
             self._waiting[recheck["uuid"]] = recheck
             self._asked.set()
@@ -46,7 +46,7 @@ class Rechecks:
                 except (OSError, ValueError) as error:
                     logger.info("Cannot look at the outputs of %s: %s", rechecks[0]["user"], error)
 
-    async def _answer(self, rechecks: list[Recheck]) -> None:
+    async def _answer(self, rechecks: list[RecheckOrder]) -> None:
         spec = Spec.of(rechecks[0])
         spec.workdir = self._platform.workdir(spec)
         paths = [path for recheck in rechecks for path in recheck["outputs"]]
@@ -55,7 +55,7 @@ class Rechecks:
             unread = set(recheck["unread"])
             for index, path in enumerate(recheck["outputs"]):
                 size = state[0] if (state := next(states)) else None
-                finding: Finding = {"uuid": recheck["uuid"], "output": index, "size": size}
+                finding: OutputFinding = {"uuid": recheck["uuid"], "output": index, "size": size}
                 self._on_finding(finding)
                 if index in unread:
                     self._on_unread(spec, finding, str(Path(spec.workdir, path)))

@@ -12,7 +12,7 @@ import numpy as np
 import OpenImageIO as oiio
 from PIL import Image
 
-from farmsite.agent.pictures.pixels import Picture, Unreadable
+from farmsite.agent.pictures.pixels import BrokenPicture, Picture
 from farmsite.agent.runner.limits import become, limit_cpu, limit_memory
 from farmsite.agent.runner.questions import answer_each
 from sessions.protocol import THUMBNAIL_BYTES, THUMBNAIL_PIXELS
@@ -25,7 +25,7 @@ def examine(path: str, ocio: dict[str, str], thumbnail: bool) -> dict[str, Any]:
     """Those that it can give of `content`, `brightness`, a JPEG as `data`, and a `problem`."""
     try:
         picture = Picture(path)
-    except Unreadable as error:
+    except BrokenPicture as error:
         return {"content": "unreadable", "problem": str(error)[:300]}
     pixels = picture.as_srgb(picture.sample).clip(0, 1)
     answer: dict[str, Any] = {"content": picture.content(), "brightness": float(pixels.mean())}

@@ -23,7 +23,7 @@ PATIENCE_SECONDS = 120  # For one picture: a file server may hang.
 
 
 class Wanted(NamedTuple):
-    finding: protocol.Finding  # To be completed.
+    finding: protocol.OutputFinding  # To be completed.
     path: str
     spec: Spec
     thumbnail: bool
@@ -53,8 +53,8 @@ class Thumbnails:
     def __init__(self, platform: Platform, on_news: Callable[[], None]) -> None:
         self._on_news = on_news
         self._waiting: deque[Wanted] = deque(maxlen=MOST_WAITING)
-        self._unsent: list[protocol.Thumbnail] = []
-        self._findings: list[protocol.Finding] = []
+        self._unsent: list[protocol.ThumbnailMessage] = []
+        self._findings: list[protocol.OutputFinding] = []
         self._given_up: deque[tuple[str, int]] = deque(maxlen=10 * MOST_WAITING)
         self._changed = asyncio.Event()
         self._helper = platform.helper(THUMBNAILER, {b"OPENBLAS_NUM_THREADS": b"1"})
@@ -66,7 +66,9 @@ class Thumbnails:
         for index, output in enumerate(result.get("outputs", [])[: protocol.THUMBNAIL_OUTPUTS]):
             if _is_picture(output["path"], output["size"]):
                 path = str(Path(spec.workdir, output["path"]))
-                finding = protocol.Finding(uuid=result["uuid"], output=index, size=output["size"])
+                finding = protocol.OutputFinding(
+                    uuid=result["uuid"], output=index, size=output["size"]
+                )
                 self._waiting.append(Wanted(finding, path, spec, thumbnail=True))
                 self._changed.set()
 
@@ -75,18 +77,18 @@ class Thumbnails:
         waiting = (*self._reading, *self._waiting)
         return {each.finding["uuid"]: each.spec.tree for each in waiting if each.spec.tree}
 
-    def _want_read(self, spec: Spec, finding: protocol.Finding, path: str) -> None:
+    def _want_read(self, spec: Spec, finding: protocol.OutputFinding, path: str) -> None:
         """For a picture that was missed, as when the agent stopped before its turn."""
         wanted = Wanted(finding, path, spec, thumbnail=False)
         if _is_picture(path, finding["size"]) and wanted.key not in self._given_up:
             self._unread[wanted.key] = wanted
             self._changed.set()
 
-    def _report(self, finding: protocol.Finding) -> None:
+    def _report(self, finding: protocol.OutputFinding) -> None:
         self._findings.append(finding)
         self._on_news()
 
-    def add_to(self, report: protocol.Report) -> None:
+    def add_to(self, report: protocol.ReportMessage) -> None:
         if self._unsent:
             report["thumbnails"], self._unsent = self._unsent, []
             self._changed.set()

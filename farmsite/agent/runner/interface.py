@@ -4,7 +4,7 @@ import asyncio
 from typing import Any, Protocol
 
 from farmsite.agent.runner.file_states import State
-from farmsite.agent.runner.parent.messages import Launch
+from farmsite.agent.runner.parent.messages import Prepared
 from farmsite.agent.spec import Spec
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -71,7 +71,7 @@ class Platform(Protocol):
 
     def prepare(
         self, uuid: str, spec: Spec, command: list[str] | str, variables: dict[str, str]
-    ) -> Launch:
+    ) -> Prepared:
         """Settles a frame's account, folders and variables. Raises ValueError or OSError."""
 
     def workdir(self, spec: Spec) -> str:

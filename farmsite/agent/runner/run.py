@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from farmsite.agent.runner.parent.files import FrameFiles, beginning
-from farmsite.agent.runner.parent.messages import Ending, Job, Usage
+from farmsite.agent.runner.parent.messages import Ending, FrameLimits, ProcessUsage
 from farmsite.agent.spec import Spec
 
 
@@ -16,14 +16,16 @@ class Run:
     spec: Spec
     files: FrameFiles
     on_change: Callable[[], None]  # Called when it ends, or must free its memory.
-    usage: Usage = field(default_factory=lambda: Usage(memory=0, cores=0, names=[], pids=[]))
+    usage: ProcessUsage = field(
+        default_factory=lambda: ProcessUsage(memory=0, cores=0, names=[], pids=[])
+    )
     peak_memory: int = 0
     must_free_memory: bool = False
     is_running: bool = False  # A parent has it, and has not yet said how it ended.
     ending: Ending | None = None  # Set once all its processes are gone, and its log is whole.
 
     @property
-    def job(self) -> Job:
+    def job(self) -> FrameLimits:
         spec = self.spec
         return {
             "uuid": self.uuid,

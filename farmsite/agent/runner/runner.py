@@ -32,7 +32,7 @@ SCRATCH_KEPT_SECONDS = 7 * 24 * 3600
 SCRATCH_CHECK_SECONDS = 3600
 
 
-class Connection:
+class ParentConnection:
     """To one parent."""
 
     def __init__(self, streams: Streams) -> None:
@@ -69,8 +69,8 @@ class Runner:
         self.lease = Lease(self.home.frames)
         self.containment = ""
         self._config = config
-        self._own: Connection
-        self._earlier: list[Connection] = []
+        self._own: ParentConnection
+        self._earlier: list[ParentConnection] = []
         self._has_parent = asyncio.Event()
         self._orphaned: set[str] = set()  # The runs whose parent died under this agent.
         self._pages = SharedPages()
@@ -80,7 +80,7 @@ class Runner:
         """Starts this agent's parent, and takes up the runs and slots that earlier agents left."""
         left = {run.uuid: run for run in runs}
         for streams in await self.platform.find_parents():
-            parent = Connection(streams)
+            parent = ParentConnection(streams)
             if hello := await parent.receive():
                 self._earlier.append(parent)
                 for slot in map(adopt_slot, hello.get("slots", ())):
@@ -106,7 +106,7 @@ class Runner:
     def start(self, run: Run, launch: Mapping[str, Any], slot: Run | None = None) -> None:
         """Call `wait_for_parent` first. The run's ending tells of any failure to start.
 
-        `launch` is a `Launch` or, with a slot, the rest of a `Turn`.
+        `launch` is a `Prepared` or, with a slot, the rest of a `Turn`.
         """
         message = {**run.job, **launch, "deadline": self.lease.deadline}
         self._own.send("turn" if slot else "start", message)
@@ -145,7 +145,7 @@ class Runner:
 
     async def _start_parent(self, runs: Iterable[Run]) -> None:
         try:
-            parent = Connection(await self.platform.start_parent())
+            parent = ParentConnection(await self.platform.start_parent())
         except OSError as error:
             raise AgentError(f"Cannot start the frames' parent process: {error}.") from None
         self._own = parent
@@ -172,7 +172,7 @@ class Runner:
             self._has_parent.clear()
             await self._start_parent(self._orphan(self._own))
 
-    async def _follow_earlier(self, parent: Connection) -> None:
+    async def _follow_earlier(self, parent: ParentConnection) -> None:
         while parent.runs and (message := await parent.receive()):
             self._hear(parent, message)
         await asyncio.sleep(0)  # For what is still unsent.
@@ -182,12 +182,12 @@ class Runner:
             await self.wait_for_parent()
             self._hand_over(self._orphan(parent))
 
-    def _orphan(self, parent: Connection) -> list[Run]:
+    def _orphan(self, parent: ParentConnection) -> list[Run]:
         logger.warning("The frames' parent process died, with %d frames.", len(parent.runs))
         self._orphaned.update(parent.runs)
         return list(parent.runs.values())
 
-    def _hear(self, parent: Connection, message: Message) -> None:
+    def _hear(self, parent: ParentConnection, message: Message) -> None:
         if (run := parent.runs.get(message.get("uuid", ""))) is None:
             return
         if message["type"] == "usage":

@@ -13,7 +13,7 @@ from layers.jobfile.openjd import NOT_INSTALLED, TEMPLATE_KEYS, hosts, is_instal
 from layers.jobfile.openjd.steps import (
     MOST_PACKED_BYTES,
     Description,
-    Source,
+    StepSource,
     Tasks,
     Travelling,
     decode,
@@ -63,7 +63,7 @@ def job_document(document: Mapping[str, Any]) -> dict[str, Any]:
         environments = _environments(document.get("environments") or [])
     with reported_under("values"):
         values = paths.absolute_values(document, workdir, workdir)
-        source = Source(template=template, environments=environments, values=_as_text(values))
+        source = StepSource(template=template, environments=environments, values=_as_text(values))
         description = Description(source)
     with reported_under("assetReferences"):
         references = paths.references(document, values, workdir)
@@ -128,7 +128,7 @@ def _travelling(references: paths.References, workdir: str) -> Travelling:
     }
 
 
-def _layers(source: Source, description: Description) -> list[dict[str, Any]]:
+def _layers(source: StepSource, description: Description) -> list[dict[str, Any]]:
     layers, task_count, size = [], 0, 0
     job, outer = description.job, [each.environment for each in description.environments]
     for written, step in zip(source["template"]["steps"], job.steps, strict=True):

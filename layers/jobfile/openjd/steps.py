@@ -24,7 +24,7 @@ class Travelling(TypedDict):
     made: list[str]  # The folders that must be there for those.
 
 
-class Source(TypedDict):
+class StepSource(TypedDict):
     template: dict[str, Any]
     environments: list[dict[str, Any]]
     values: dict[str, Any]
@@ -53,7 +53,7 @@ def decode(template: Mapping[str, Any], *, is_environment: bool = False) -> Any:
 class Description:
     """A template with its values filled in. Raises ValueError."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: StepSource) -> None:
         from openjd import model
 
         template = decode(source["template"])
@@ -137,7 +137,7 @@ class Step:
 
     def __init__(self, text: str) -> None:
         with as_value_error():
-            self.source: Source = json.loads(text)
+            self.source: StepSource = json.loads(text)
             self.description = Description(self.source)
             [self.step] = self.description.job.steps
         self.tasks = Tasks(self.step)

@@ -119,7 +119,7 @@ def whole_body(request: HttpRequest, most: int) -> bytes:
     return b"".join(blocks)
 
 
-class Download(StreamingHttpResponse):
+class DownloadResponse(StreamingHttpResponse):
     """Under ASGI, Django would read all of a plain iterator into memory first.
 
     The first block is read at once, so that a file which cannot be read gets a proper refusal.

@@ -7,7 +7,7 @@ import psutil
 import pytest
 from django.db import connection
 
-from farmsite.doctor.findings import Status
+from farmsite.doctor.findings import Health
 from farmsite.doctor.hook import submission_hook
 from layers.actions.hook import BROKEN, process
 from layers.models import Delivery, Job, Layer, Preset
@@ -232,10 +232,10 @@ def test_admins_hear_of_a_crash(hook, artist, wrangler, admin, admin_client, set
 )
 def test_the_doctor_tries_the_import(hook, settings, tmp_path, name, cause):
     hook("pass")
-    assert [finding.status for finding in submission_hook()] == [Status.OK]
+    assert [finding.status for finding in submission_hook()] == [Health.OK]
     settings.FARM_SUBMISSION_HOOK = name.format(tmp_path)
     [finding] = submission_hook()
-    assert finding.status == Status.FAILED and cause in finding.message
+    assert finding.status == Health.FAILED and cause in finding.message
 
 
 def test_the_example(artist, settings):

@@ -6,7 +6,7 @@ from django.db import connection
 from layers.actions.settings import update_job
 from layers.history.finding import NEWEST
 from layers.history.times import like_times
-from layers.history.values import Source
+from layers.history.values import LikeSource
 from layers.queries import history_sql
 from tests.layers.history.past import new, ran, render, take
 from tests.support.ledger import actor, add_host, change, cycle, live_grants, submit
@@ -31,7 +31,7 @@ def test_a_new_version_takes_what_the_last_did_and_says_which_that_was():
     old = ran(render(), 600, name="first try")
     like = time_of(new(render("sh010_v002", frames="1-50")))
     assert (like.seconds, like.millicores) == (about(600), 1000)
-    assert like.source == Source(old.pk, "render", old.job_id, "first try", "command")
+    assert like.source == LikeSource(old.pk, "render", old.job_id, "first try", "command")
 
 
 def test_unlike_work_and_work_that_never_succeeded_say_nothing():

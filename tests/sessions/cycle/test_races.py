@@ -100,7 +100,7 @@ def test_the_last_two_frames_finishing_at_once_finish_the_job_once():
             with transaction.atomic():
                 ledger.lock_sessions([job.pk])
                 ledger.end_grants(
-                    [ledger.Ending(grant.pk, grant.granted_at, {"cause": "succeeded"})]
+                    [ledger.GrantEnding(grant.pk, grant.granted_at, {"cause": "succeeded"})]
                 )
 
     together(lambda: complete(0), lambda: complete(1))

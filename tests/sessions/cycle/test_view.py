@@ -23,7 +23,7 @@ from sessions.cycle import scheduler as cycles
 from sessions.cycle.scheduler import Scheduler
 from sessions.cycle.view import KeptView
 from sessions.models import Demand, Host, Limit, Pool, Presence, Session
-from sessions.planner.accounts import Usage
+from sessions.planner.accounts import HeldCores
 from sessions.planner.backlog import Backlog
 from sessions.planner.groups import HostGroups
 from sessions.planner.planning import plan
@@ -62,7 +62,7 @@ def assert_fresh(view):
         assert kept.failures.get(key) == fresh.failures.get(key)
         assert kept.grants_by_host.get(key) == fresh.grants_by_host.get(key)
     assert sorted(kept.hosts) == sorted(fresh.hosts)
-    for index in (HostGroups, Usage, Backlog):
+    for index in (HostGroups, HeldCores, Backlog):
         assert index.of(kept) == index.of(fresh)
     assert plan(kept, Clocks()) == plan(replace(fresh, slots=kept.slots), Clocks())
     another = KeptView()

@@ -20,7 +20,7 @@ from layers.models import Frame
 from sessions.access.models import User
 from sessions.actions.pools import delete_pool
 from sessions.check import differences
-from sessions.ledger import Ending, end_grants
+from sessions.ledger import GrantEnding, end_grants
 from sessions.models import Cause, Grant, Host, Pool, RemovedGrant, Session, UncountedGrant
 from sessions.models.accounts import HostShowTotal, HostWorkTotal
 from sessions.protocol import SLOTS
@@ -153,7 +153,9 @@ def test_an_ending_that_commits_late_is_counted(transactional_db):
     submit(), submit()
     cycle()
     age(1)
-    early, later = (Ending(g.pk, timezone.now(), {"cause": "succeeded"}) for g in live_grants())
+    early, later = (
+        GrantEnding(g.pk, timezone.now(), {"cause": "succeeded"}) for g in live_grants()
+    )
 
     def end_and_count():
         with transaction.atomic():

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from farmsite.agent.runner.parent.files import FrameFiles
-from farmsite.agent.runner.parent.messages import Job, Start
+from farmsite.agent.runner.parent.messages import FrameLimits, Start
 
 
 class Reading(NamedTuple):
@@ -19,7 +19,7 @@ class Reading(NamedTuple):
     pids: Sequence[int] = ()  # Only if `memory` may count pages that other frames share.
 
 
-class Listener(NamedTuple):
+class OutputListener(NamedTuple):
     """Takes the output of a slot's own command. Called in the loop's thread, before a tick."""
 
     hear: Callable[[bytes], None]
@@ -75,8 +75,8 @@ class Processes(Protocol):
 class Backend(Protocol):
     containment: str  # "cgroup", "job_object" or "process_tree"
 
-    def start(self, start: Start, files: FrameFiles, listener: Listener | None) -> Processes:
+    def start(self, start: Start, files: FrameFiles, listener: OutputListener | None) -> Processes:
         """Must not wait for a file server. May raise OSError or ValueError."""
 
-    def adopt(self, job: Job, files: FrameFiles) -> Processes | None:
+    def adopt(self, job: FrameLimits, files: FrameFiles) -> Processes | None:
         """A frame that no living parent has, if the first release started it."""

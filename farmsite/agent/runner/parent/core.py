@@ -13,15 +13,15 @@ from farmsite.agent.runner.parent.backend import Backend, Processes
 from farmsite.agent.runner.parent.files import FrameFiles, now, read_deadline
 from farmsite.agent.runner.parent.messages import (
     Ending,
-    Job,
+    FrameLimits,
     Leased,
     Message,
+    ProcessUsage,
     Start,
     Turn,
-    Usage,
     failure_to_start,
 )
-from farmsite.agent.runner.parent.slots import LEFTOVER_GRACE_SECONDS, Slot
+from farmsite.agent.runner.parent.slots import LEFTOVER_GRACE_SECONDS, WatchedSlot
 
 TICK_SECONDS = 0.1
 GRACE_SECONDS = 5.0
@@ -30,8 +30,8 @@ YOUNG_SECONDS = 3.0  # A frame is measured four times a second at first, and the
 
 
 @dataclass(eq=False)
-class Frame:
-    job: Job
+class WatchedFrame:
+    job: FrameLimits
     files: FrameFiles
     processes: Processes
     started: float  # Moves on with each pause, so that only running counts.
@@ -54,12 +54,12 @@ class Parent:
         self, name: str, folder: str, backend: Backend, send: Callable[[Message], None]
     ) -> None:
         """`send` passes a message to the agent without waiting, or drops it if there is none."""
-        self.frames: dict[str, Frame] = {}
-        self.slots: dict[str, Slot] = {}
+        self.frames: dict[str, WatchedFrame] = {}
+        self.slots: dict[str, WatchedSlot] = {}
         self.has_agent = False
         self._name, self._folder, self._backend, self._send = name, folder, backend, send
         self._checked_at = 0.0
-        self._stopping: set[Frame] = set()
+        self._stopping: set[WatchedFrame] = set()
         self._scratch = scratch.Folders()
 
     @property
@@ -84,7 +84,7 @@ class Parent:
             case "close":
                 self._report(message["uuid"], {"how": "never_started"})
             case "adopt" if not frames:
-                self._adopt(cast(Job, message), message["age"])
+                self._adopt(cast(FrameLimits, message), message["age"])
             case "stop":
                 for frame in frames:
                     self._stop(frame, message["grace"])
@@ -103,12 +103,12 @@ class Parent:
         frame = self.frames.get(uuid)
         if frame is None:
             self.slots[uuid.rpartition(".")[0]].exited(uuid, ending)
-        elif isinstance(frame.processes, Slot):
+        elif isinstance(frame.processes, WatchedSlot):
             frame.processes.exited(uuid, ending)
         else:
             self._end(frame, ending)
 
-    def _end(self, frame: Frame, ending: Ending) -> None:
+    def _end(self, frame: WatchedFrame, ending: Ending) -> None:
         ending.setdefault("at", time.monotonic())
         ending["peak_memory"] = max(ending.get("peak_memory", 0), frame.peak_memory)
         if frame.stopped_for:
@@ -187,20 +187,20 @@ class Parent:
             self._report(uuid, failure_to_start(error))
         else:
             at = time.monotonic()
-            frame = Frame(start, files, processes, at, folder, heirs, measured_at=at)
+            frame = WatchedFrame(start, files, processes, at, folder, heirs, measured_at=at)
             self.frames[uuid] = frame
-            if isinstance(processes, Slot) and processes.measured_at:
+            if isinstance(processes, WatchedSlot) and processes.measured_at:
                 frame.measured_at, frame.cpu_seconds = processes.measured_at, processes.cpu_seconds
 
-    def _take_turn(self, turn: Turn, files: FrameFiles) -> Slot:
+    def _take_turn(self, turn: Turn, files: FrameFiles) -> WatchedSlot:
         if plan := turn.get("opens"):
-            self.slots[plan["uuid"]] = Slot(plan, self._folder, self._name, self._backend)
+            self.slots[plan["uuid"]] = WatchedSlot(plan, self._folder, self._name, self._backend)
         if (slot := self.slots.get(turn["slot"])) is None:
             raise ValueError("its slot has closed")
         slot.run(turn, files)
         return slot
 
-    def _adopt(self, job: Job, age: float) -> None:
+    def _adopt(self, job: FrameLimits, age: float) -> None:
         uuid, files = job["uuid"], FrameFiles(self._folder, job["uuid"])
         record = files.read_record()
         self._scratch.discard(record.get("scratch", ""))
@@ -208,7 +208,9 @@ class Parent:
             self._report(uuid, record["ending"])
         elif processes := self._backend.adopt(job, files):
             at = time.monotonic()
-            frame = self.frames[uuid] = Frame(job, files, processes, at - age, measured_at=at)
+            frame = self.frames[uuid] = WatchedFrame(
+                job, files, processes, at - age, measured_at=at
+            )
             frame.cpu_seconds = processes.read_usage().cpu_seconds
         else:
             self._report(uuid, {"how": "vanished" if record else "never_started"})
@@ -216,7 +218,7 @@ class Parent:
     def _report(self, uuid: str, ending: Ending) -> None:
         self._send({"type": "ended", "uuid": uuid, "ending": ending})
 
-    def _finish(self, frame: Frame) -> None:
+    def _finish(self, frame: WatchedFrame) -> None:
         assert frame.ending
         frame.processes.close()
         self._scratch.discard(frame.scratch, frame.heirs)
@@ -224,7 +226,7 @@ class Parent:
         del self.frames[frame.job["uuid"]]
         self._report(frame.job["uuid"], frame.ending)
 
-    def _stop(self, frame: Frame, grace: float, reason: str | None = None) -> None:
+    def _stop(self, frame: WatchedFrame, grace: float, reason: str | None = None) -> None:
         at = time.monotonic()
         if reason and not (frame.stopping_since or frame.ending):
             frame.stopped_for = reason
@@ -239,14 +241,14 @@ class Parent:
         frame.stopping_since = frame.stopping_since or at
         self._stopping.add(frame)
 
-    def _pause(self, frame: Frame) -> None:
+    def _pause(self, frame: WatchedFrame) -> None:
         if not frame.paused_at:
             frame.paused_at = time.monotonic()
             frame.processes.pause()
         if frame.stopping_since:
             self._stop(frame, grace=0)
 
-    def _resume(self, frame: Frame) -> None:
+    def _resume(self, frame: WatchedFrame) -> None:
         if frame.paused_at and not frame.stopping_since:
             frame.log_grew_at = time.monotonic()
             frame.started += frame.log_grew_at - frame.paused_at
@@ -266,7 +268,7 @@ class Parent:
             else:
                 self._pause(frame)
 
-    def _enforce_timeouts(self, frame: Frame, at: float) -> None:
+    def _enforce_timeouts(self, frame: WatchedFrame, at: float) -> None:
         if frame.paused_at or frame.stopping_since:
             return
         with suppress(OSError):
@@ -277,14 +279,14 @@ class Parent:
         elif 0 < frame.job["timeout_llu"] < at - max(frame.started, frame.log_grew_at):
             self._stop(frame, GRACE_SECONDS, "timeout_llu")
 
-    def _measure(self, frame: Frame, at: float) -> None:
+    def _measure(self, frame: WatchedFrame, at: float) -> None:
         age, seconds = at - frame.started, at - frame.measured_at
-        least = 0.25 if isinstance(frame.processes, Slot) else min(max(age / 2, 0.1), 0.25)
+        least = 0.25 if isinstance(frame.processes, WatchedSlot) else min(max(age / 2, 0.1), 0.25)
         if frame.ending or seconds < (least if age < YOUNG_SECONDS else 1):
             return
         memory, cpu_seconds, names, pids = frame.processes.read_usage()
         cores = max(0.0, cpu_seconds - frame.cpu_seconds) / seconds
         frame.cpu_seconds, frame.measured_at = cpu_seconds, at
         frame.peak_memory = max(frame.peak_memory, memory)
-        usage = Usage(memory=memory, cores=cores, names=names[:50], pids=list(pids))
+        usage = ProcessUsage(memory=memory, cores=cores, names=names[:50], pids=list(pids))
         self._send({"type": "usage", "uuid": frame.job["uuid"], "usage": usage})

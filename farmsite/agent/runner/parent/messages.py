@@ -6,7 +6,7 @@ own parent alone, are free to change.
 
     From the agent                                From the parent
     start     a `Leased` `Start`                  hello   containment, frames and slots (uuids)
-    adopt     a `Job`, and its `age` in seconds   usage   uuid, usage
+    adopt     `FrameLimits`, and `age` (seconds)  usage   uuid, usage
     stop      uuid, grace                         ended   uuid, ending
     hello     asks for one, as a receipt
     pause     uuids
@@ -21,7 +21,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 Message = dict[str, Any]  # Its name is under "type".
 
 
-class Job(TypedDict):
+class FrameLimits(TypedDict):
     """What the parent must know to watch over a frame."""
 
     uuid: str
@@ -34,7 +34,7 @@ class Job(TypedDict):
     is_session: NotRequired[bool]
 
 
-class Launch(TypedDict):
+class Prepared(TypedDict):
     """How to start a frame's processes."""
 
     command: list[str] | str  # A string is left for the back end's shell.
@@ -46,11 +46,11 @@ class Launch(TypedDict):
     account: NotRequired[Any]  # In the platform's own terms.
 
 
-class Leased(Job):
+class Leased(FrameLimits):
     deadline: float  # Of the lease under which the agent sent it, on `files.now`'s clock.
 
 
-class Start(Job, Launch):
+class Start(FrameLimits, Prepared):
     pass
 
 
@@ -66,7 +66,7 @@ class Turn(Leased):
 
     slot: str
     opens: NotRequired[Opening]  # For the slot's first frame.
-    launch: NotRequired[Launch]
+    launch: NotRequired[Prepared]
     line: NotRequired[str]
     chunk: NotRequired[dict[str, str]]  # With a line: the variables that only this frame has.
     is_unchecked: NotRequired[bool]  # With a line: no output will show that its answer was true.
@@ -77,7 +77,7 @@ Stage = Literal["setup", "load", "work", "close", "teardown"]
 Fault = Literal["exited", "stopped", "late", "bad_variables", "refused", "early", "twice"]
 
 
-class Usage(TypedDict):
+class ProcessUsage(TypedDict):
     memory: int
     cores: float
     names: list[str]

@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 
 from farmsite.agent.runner.parent import scratch
 from farmsite.agent.runner.parent.answers import Answers
-from farmsite.agent.runner.parent.backend import Backend, Input, Listener, Processes, Reading
+from farmsite.agent.runner.parent.backend import Backend, Input, OutputListener, Processes, Reading
 from farmsite.agent.runner.parent.files import FrameFiles, append_to_log
 from farmsite.agent.runner.parent.messages import (
     Ending,
     Fault,
-    Launch,
     Opening,
+    Prepared,
     Stage,
     Turn,
     failure_to_start,
@@ -66,7 +66,7 @@ def _fault(stage: Stage, fault: Fault, **facts: Any) -> Ending:
     return ending
 
 
-class Slot:
+class WatchedSlot:
     def __init__(self, plan: Opening, folder: str, parent_name: str, backend: Backend) -> None:
         """Raises OSError."""
         self.uuid, self.scratch = plan["uuid"], plan["scratch"]
@@ -312,7 +312,7 @@ class Slot:
             path = os.path.join(launch["variables"]["FARM_SCRATCH"], NAMES[file_variable])
             launch["variables"] = {**launch["variables"], file_variable: path}
         is_worker = file_variable == "FARM_CHUNK_ENV"
-        listener = Listener(self._hear if is_worker else self._print, self.wake, is_worker)
+        listener = OutputListener(self._hear if is_worker else self._print, self.wake, is_worker)
         files = FrameFiles(self._folder, uuid)
         try:
             files.add_to_record(parent=self._parent_name, scratch=self.scratch, slot=self.uuid)
@@ -322,7 +322,7 @@ class Slot:
             raise
 
     def _launch(
-        self, uuid: str, launch: Launch, files: FrameFiles, listener: Listener | None
+        self, uuid: str, launch: Prepared, files: FrameFiles, listener: OutputListener | None
     ) -> Part:
         start = self._plan.copy()
         start["uuid"], start["command"] = uuid, launch["command"]

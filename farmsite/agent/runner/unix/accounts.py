@@ -24,7 +24,7 @@ FIRST_PRIVATE_ID = 1_900_000_000  # In a range that systemd's table of ids leave
 
 
 @dataclass(frozen=True)
-class Account:
+class UnixAccount:
     """The rights of a frame, and of whatever reads its files for it."""
 
     name: str
@@ -41,7 +41,7 @@ class Account:
         return {**login, "TMPDIR": self.scratch} if self.mounts else login
 
 
-def _look_up(name: str) -> Account:
+def _look_up(name: str) -> UnixAccount:
     try:
         entry = pwd.getpwnam(name)
     except (KeyError, ValueError):
@@ -49,7 +49,7 @@ def _look_up(name: str) -> Account:
     # macOS lists every group, and then lets a process have only 16.
     groups = os.getgrouplist(name, entry.pw_gid)[: os.sysconf("SC_NGROUPS_MAX")]
     ids = (entry.pw_uid, entry.pw_gid, *groups)
-    return Account(name, entry.pw_dir, shell=entry.pw_shell, ids=ids)
+    return UnixAccount(name, entry.pw_dir, shell=entry.pw_shell, ids=ids)
 
 
 def _with_parts(outside: Path) -> Path:
@@ -61,7 +61,7 @@ def _with_parts(outside: Path) -> Path:
     return outside
 
 
-class Accounts:
+class UnixAccounts:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._is_root = os.geteuid() == 0
@@ -72,7 +72,7 @@ class Accounts:
         except ValueError as error:
             raise AgentError(f"--run-as: {error}. Create it, or name another.") from None
 
-    def of(self, spec: Spec) -> Account | None:
+    def of(self, spec: Spec) -> UnixAccount | None:
         """None stands for the agent's own. Raises ValueError where no account may be used."""
         run_as = self._config.run_as
         if spec.confined and self.admins_only:
@@ -104,7 +104,7 @@ class Accounts:
             "agent's --share opens a folder there."
         )
 
-    def _submitter(self, spec: Spec) -> Account:
+    def _submitter(self, spec: Spec) -> UnixAccount:
         account = _look_up(spec.user)
         uid = account.ids[0]
         if uid < FIRST_PERSONAL_UID or uid in NOBODY_UIDS:
@@ -113,7 +113,7 @@ class Accounts:
             raise ValueError(f"{spec.user!r} owns the farm's own files on this host")
         return account
 
-    def _shared(self, name: str, spec: Spec) -> Account:
+    def _shared(self, name: str, spec: Spec) -> UnixAccount:
         account = _look_up(name)
         if not (spec.holds_token or spec.tree):
             return account
@@ -131,18 +131,20 @@ class Accounts:
         folder.chmod(0o710)
         return str(folder)
 
-    def _private(self, spec: Spec) -> Account:
+    def _private(self, spec: Spec) -> UnixAccount:
         own = FIRST_PRIVATE_ID + spec.user_id
-        return Account(spec.user, "", ids=(own, own))
+        return UnixAccount(spec.user, "", ids=(own, own))
 
-    def _sandboxed(self, spec: Spec) -> Account:
+    def _sandboxed(self, spec: Spec) -> UnixAccount:
         config = self._config
         scratch = config.home.absolute() / "sandboxes" / str(spec.user_id)
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         mounts = sandbox.mounts(scratch, secret=self._secret_folders(), shared=config.shared)
         trees = config.home.absolute() / "trees" / str(spec.user_id)
         trees.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return Account(spec.user, sandbox.SCRATCH, sandbox.SCRATCH, mounts=mounts, trees=str(trees))
+        return UnixAccount(
+            spec.user, sandbox.SCRATCH, sandbox.SCRATCH, mounts=mounts, trees=str(trees)
+        )
 
     def _scratch_of(self, uid: int, gid: int) -> str:
         folder = self.outside() / "shared" / str(uid)

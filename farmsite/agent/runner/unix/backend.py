@@ -17,15 +17,15 @@ from threading import Thread
 
 import psutil
 
-from farmsite.agent.runner.parent.backend import Listener
+from farmsite.agent.runner.parent.backend import OutputListener
 from farmsite.agent.runner.parent.files import FrameFiles, append_to_log, beginning
-from farmsite.agent.runner.parent.messages import Ending, Job, Start, failure_to_start
+from farmsite.agent.runner.parent.messages import Ending, FrameLimits, Start, failure_to_start
 from farmsite.agent.runner.unix import spawning, trees, wrapper
-from farmsite.agent.runner.unix.cgroups import Groups
+from farmsite.agent.runner.unix.cgroups import Cgroups
 from farmsite.agent.runner.unix.out_of_memory import KernelKills
 from farmsite.agent.runner.unix.processes import Family, FrameProcesses
 from farmsite.agent.runner.unix.terminals import Terminal
-from farmsite.agent.runner.unix.worker_input import WorkerInput
+from farmsite.agent.runner.unix.worker_input import UnixInput
 
 PR_SET_NAME, PR_SET_CHILD_SUBREAPER = 15, 36
 STUCK_SECONDS = 0.25  # A start that takes longer is waiting for a file server.
@@ -62,7 +62,7 @@ class Starters:
 
 class UnixBackend:
     def __init__(
-        self, groups: Groups | None, selector: selectors.BaseSelector, wake: Callable[[], None]
+        self, groups: Cgroups | None, selector: selectors.BaseSelector, wake: Callable[[], None]
     ) -> None:
         """Each of the selector's keys holds the function to call when it is ready."""
         is_reaper = False
@@ -84,7 +84,9 @@ class UnixBackend:
         self._kernel_kills = KernelKills()
         self._own_peak = 0
 
-    def start(self, start: Start, files: FrameFiles, listener: Listener | None) -> FrameProcesses:
+    def start(
+        self, start: Start, files: FrameFiles, listener: OutputListener | None
+    ) -> FrameProcesses:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if len(self._terminals) * FILES_EACH > soft - SPARE_FILES:  # Frames will inherit this.
             resource.setrlimit(resource.RLIMIT_NOFILE, (min(soft * 2, hard), hard))
@@ -99,7 +101,7 @@ class UnixBackend:
             hear = listener.hear if listener else partial(append_to_log, files.log)
             terminal = self._terminals[frame] = Terminal(hear)
             if listener and listener.has_input:
-                frame.input = WorkerInput(
+                frame.input = UnixInput(
                     self._selector, listener.wake, terminal.drain, frame.members
                 )
         except OSError:
@@ -135,7 +137,7 @@ class UnixBackend:
         if self._unclaimed or frame.was_stopped or not (group and isinstance(outcome, int)):
             self._wake()
 
-    def adopt(self, job: Job, files: FrameFiles) -> FrameProcesses | None:
+    def adopt(self, job: FrameLimits, files: FrameFiles) -> FrameProcesses | None:
         if "parent" in files.read_record() or not os.path.exists(files.status):
             return None
         frame = FrameProcesses(job, files, self.family, None, self._close)

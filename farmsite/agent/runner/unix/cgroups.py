@@ -73,7 +73,7 @@ def _own_groups() -> dict[str, str]:
     return groups
 
 
-class Group:
+class Cgroup:
     """One frame's. In v2 its three folders are the same."""
 
     def __init__(self, memory: str, cpu: str, cpuacct: str, *, is_v2: bool) -> None:
@@ -85,9 +85,9 @@ class Group:
         self.idle_since = 0.0
         self._millicores = -1
 
-    def child(self, name: str) -> "Group":
+    def child(self, name: str) -> "Cgroup":
         paths = (f"{folder}/{name}" for folder in (self._memory, self._cpu, self._cpuacct))
-        group = Group(*paths, is_v2=self.is_v2)
+        group = Cgroup(*paths, is_v2=self.is_v2)
         try:
             for folder in group.folders:
                 os.mkdir(folder, 0o755)
@@ -140,7 +140,7 @@ class Group:
 class Resident:
     """A thread that stays in a v1 group, and starts its frames. Moving in and out costs more."""
 
-    def __init__(self, group: Group, home: Group) -> None:
+    def __init__(self, group: Cgroup, home: Cgroup) -> None:
         self._work: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._group, self._home, self._is_inside = group, home, False
         self._thread = Thread(target=self._serve, daemon=True)
@@ -168,14 +168,14 @@ class Resident:
             self._home.enter()
 
 
-class Groups:
+class Cgroups:
     """A parent's."""
 
-    def __init__(self, own: Group, name: str) -> None:
+    def __init__(self, own: Cgroup, name: str) -> None:
         self._own = self._home = own
         self._moving = Lock()
-        self._entered: Group | None = None
-        self._idle: list[Group] = []
+        self._entered: Cgroup | None = None
+        self._idle: list[Cgroup] = []
         self._numbers = itertools.count(1)
         with locked(own.folders[0]):
             for entry in os.listdir(own.folders[0]):
@@ -187,16 +187,16 @@ class Groups:
             with suppress(OSError):
                 self._take_controllers()
             folder = _own_groups()[""]
-            self._home = Group(folder, folder, folder, is_v2=True)
+            self._home = Cgroup(folder, folder, folder, is_v2=True)
 
     @classmethod
-    def open(cls, name: str) -> "Groups | None":
+    def open(cls, name: str) -> "Cgroups | None":
         groups = _own_groups()
         with suppress(OSError):
             if all(controller in groups for controller in V1_CONTROLLERS):
-                return cls(Group(*map(groups.__getitem__, V1_CONTROLLERS), is_v2=False), name)
+                return cls(Cgroup(*map(groups.__getitem__, V1_CONTROLLERS), is_v2=False), name)
             if folder := groups.get("", "").removesuffix(f"/{AGENT_GROUP}"):
-                return cls(Group(folder, folder, folder, is_v2=True), name)
+                return cls(Cgroup(folder, folder, folder, is_v2=True), name)
         return None
 
     def _take_controllers(self) -> None:
@@ -211,7 +211,7 @@ class Groups:
                 _write(f"{folder}/cgroup.subtree_control", " ".join(f"+{c}" for c in wanted))
 
     @contextmanager
-    def inside(self, group: Group) -> Iterator[None]:
+    def inside(self, group: Cgroup) -> Iterator[None]:
         """The process that this thread starts meanwhile is born in the group."""
         if group.resident:
             with group.resident.inside():
@@ -227,7 +227,7 @@ class Groups:
                     self._entered = None
                     self._home.enter()
 
-    def _try_to_enter(self, group: Group) -> bool:
+    def _try_to_enter(self, group: Cgroup) -> bool:
         """v2 moves every thread, so another thread's process must have been born first."""
         with self._moving:
             if group.is_v2 and self._entered and not self._entered.pids():
@@ -236,7 +236,7 @@ class Groups:
             self._entered = group
             return True
 
-    def take(self, millicores: int) -> Group:
+    def take(self, millicores: int) -> Cgroup:
         group = self._idle.pop() if self._idle else self.top.child(str(next(self._numbers)))
         group.uses += 1
         group.set_weight(millicores)
@@ -245,14 +245,14 @@ class Groups:
                 group.resident = Resident(group, self._home)
         return group
 
-    def give_back(self, group: Group, *, is_clean: bool) -> None:
+    def give_back(self, group: Cgroup, *, is_clean: bool) -> None:
         if is_clean and group.uses < MOST_USES:
             group.idle_since = time.monotonic()
             self._idle.append(group)
         else:
             self._remove(group)
 
-    def _remove(self, group: Group) -> None:
+    def _remove(self, group: Cgroup) -> None:
         if group.resident:
             group.resident.leave()
         remove(group.folders)

@@ -12,7 +12,7 @@ from contextlib import suppress
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
-class Folder:
+class UnixFolder:
     def __init__(self, path: str, seen_as: str, owner: tuple[int, ...]) -> None:
         """`owner` is the frame's user and group, if they are not the agent's."""
         self.path, self.seen_as = path, seen_as

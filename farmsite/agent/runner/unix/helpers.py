@@ -13,7 +13,7 @@ from typing import Any
 
 from farmsite.agent.runner import environment, file_states
 from farmsite.agent.runner.unix import sandbox
-from farmsite.agent.runner.unix.accounts import Account, Accounts
+from farmsite.agent.runner.unix.accounts import UnixAccount, UnixAccounts
 from farmsite.agent.spec import Spec
 
 NICENESS = 10
@@ -22,7 +22,7 @@ INHERITED = {os.fsencode(name): os.fsencode(value) for name, value in environmen
 
 
 def _start(
-    account: Account | None, command: list[str], env: dict[bytes, bytes], **how: Any
+    account: UnixAccount | None, command: list[str], env: dict[bytes, bytes], **how: Any
 ) -> subprocess.Popen[bytes]:
     """The program must call `limits.become` with its arguments.
 
@@ -34,7 +34,7 @@ def _start(
     return subprocess.Popen([*command, *map(str, account.ids if account else ())], env=env, **how)
 
 
-def look(account: Account | None, paths: list[str]) -> list[file_states.State | None]:
+def look(account: UnixAccount | None, paths: list[str]) -> list[file_states.State | None]:
     """May block on a file server."""
     if account is None:
         return [file_states.state_of(path) for path in paths]
@@ -50,17 +50,17 @@ async def _exchange(
     return dict(json.loads(await reader.readuntil()))
 
 
-class Helper:
+class UnixHelper:
     """A low-priority program that answers each line of JSON on its standard input, a socket.
 
     It is started when first asked, and again if it has died or the frame's account is another.
     """
 
-    def __init__(self, module: str, variables: dict[bytes, bytes], accounts: Accounts) -> None:
+    def __init__(self, module: str, variables: dict[bytes, bytes], accounts: UnixAccounts) -> None:
         self._command = ["nice", "-n", str(NICENESS), sys.executable, "-P", "-m", module]
         self._env = INHERITED | variables
         self._accounts = accounts
-        self._account: Account | None = None
+        self._account: UnixAccount | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
@@ -78,7 +78,7 @@ class Helper:
         return await _exchange(*self._streams, question)
 
     async def _connect(
-        self, account: Account | None
+        self, account: UnixAccount | None
     ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         ours, theirs = socket.socketpair()
         with ours, theirs:

@@ -29,7 +29,7 @@ GUARD = "trap '' HUP INT TERM; read _; exec \"$@\""
 MOST_UNSENT_BYTES = 1024 * 1024  # Beyond this, a frozen agent is sent only endings.
 
 
-class Server:
+class UnixParent:
     def __init__(self, folder: str, ephemeral: list[str]) -> None:
         self._folder, self._ephemeral = folder, ephemeral
         self._selector = selectors.DefaultSelector()
@@ -46,7 +46,7 @@ class Server:
             signal.signal(number, lambda *_: None)  # Frames would inherit SIG_IGN.
         cleanup.after_dead_parents(os.path.dirname(folder))
         name = os.path.basename(folder)
-        self._groups = cgroups.Groups.open(name)
+        self._groups = cgroups.Cgroups.open(name)
         self._backend = UnixBackend(self._groups, self._selector, self._wake)
         self._parent = Parent(name, cleanup.frames_folder(folder), self._backend, self._send)
 
@@ -155,7 +155,7 @@ class Server:
 def main(verb: str, folder: str, detail: str, *ephemeral: str) -> None:
     if verb == "serve":
         os.set_inheritable(int(detail), False)
-        Server(folder, list(ephemeral)).run()
+        UnixParent(folder, list(ephemeral)).run()
         return
     cleanup.after_dead_parents(os.path.dirname(folder))
     cleanup.after(folder, detail.splitlines())  # Its folder may have been deleted.

@@ -15,10 +15,10 @@ from farmsite.agent.runner import environment
 from farmsite.agent.runner.file_states import State
 from farmsite.agent.runner.home import Home
 from farmsite.agent.runner.interface import Streams
-from farmsite.agent.runner.parent.messages import Launch
+from farmsite.agent.runner.parent.messages import Prepared
 from farmsite.agent.runner.unix import helpers, parents, sandbox, wrapper
-from farmsite.agent.runner.unix.accounts import Account, Accounts
-from farmsite.agent.runner.unix.folders import Folder
+from farmsite.agent.runner.unix.accounts import UnixAccount, UnixAccounts
+from farmsite.agent.runner.unix.folders import UnixFolder
 from farmsite.agent.spec import Spec
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Unix:
         self.signals: asyncio.Queue[int] = asyncio.Queue()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, self.signals.put_nowait, number)
-        self.accounts = Accounts(config)
+        self.accounts = UnixAccounts(config)
         self._config, self._home = config, home
         if os.geteuid() == 0 and config.run_as is None:
             logger.warning(
@@ -73,7 +73,7 @@ class Unix:
 
     def prepare(
         self, uuid: str, spec: Spec, command: list[str] | str, variables: dict[str, str]
-    ) -> Launch:
+    ) -> Prepared:
         account = self.accounts.of(spec)
         spec.workdir = spec.workdir or (account.scratch if account else str(self._home.scratch))
         scratch = seen_as = f"{self._home.private}/{uuid}"
@@ -108,14 +108,14 @@ class Unix:
         account = self.accounts.of(spec)
         return account.scratch if account else str(self._home.scratch)
 
-    def tree(self, spec: Spec) -> Folder:
+    def tree(self, spec: Spec) -> UnixFolder:
         account, name = self.accounts.of(spec), f"{spec.tree}.tree"
         if account and account.mounts:
-            return Folder(f"{account.trees}/{name}", f"{sandbox.TREES}/{name}", ())
+            return UnixFolder(f"{account.trees}/{name}", f"{sandbox.TREES}/{name}", ())
         path = f"{self._private_folder(account) if account else self._home.private}/{name}"
-        return Folder(path, path, account.ids[:2] if account else ())
+        return UnixFolder(path, path, account.ids[:2] if account else ())
 
-    def _private_folder(self, account: Account) -> str:
+    def _private_folder(self, account: UnixAccount) -> str:
         return account.trees or f"{self.accounts.outside()}/private"
 
     def tidy_up(self) -> None:
@@ -129,5 +129,5 @@ class Unix:
         whole = [str(Path(spec.workdir, path)) for path in paths]
         return await asyncio.to_thread(helpers.look, self.accounts.of(spec), whole)
 
-    def helper(self, module: str, variables: dict[bytes, bytes]) -> helpers.Helper:
-        return helpers.Helper(module, variables, self.accounts)
+    def helper(self, module: str, variables: dict[bytes, bytes]) -> helpers.UnixHelper:
+        return helpers.UnixHelper(module, variables, self.accounts)

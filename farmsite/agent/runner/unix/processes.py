@@ -12,11 +12,11 @@ import psutil
 
 from farmsite.agent.runner.parent.backend import Reading
 from farmsite.agent.runner.parent.files import FrameFiles
-from farmsite.agent.runner.parent.messages import Job
+from farmsite.agent.runner.parent.messages import FrameLimits
 from farmsite.agent.runner.shared_pages import SharedPages
 from farmsite.agent.runner.unix import out_of_memory, trees
-from farmsite.agent.runner.unix.cgroups import Group
-from farmsite.agent.runner.unix.worker_input import WorkerInput
+from farmsite.agent.runner.unix.cgroups import Cgroup
+from farmsite.agent.runner.unix.worker_input import UnixInput
 
 THIS_THREAD_ONLY = 0x20000000  # __WNOTHREAD
 WRAPPER_SPARED_SECONDS = 1.0  # For it to save the exit status.
@@ -91,17 +91,17 @@ def _eldest(processes: list[psutil.Process]) -> list[psutil.Process]:
 class FrameProcesses:
     def __init__(
         self,
-        job: Job,
+        job: FrameLimits,
         files: FrameFiles,
         family: Family,
-        group: Group | None,
+        group: Cgroup | None,
         on_close: Callable[["FrameProcesses"], None],
     ) -> None:
         self.job, self.files, self.group = job, files, group
         self.born = time.time()
         self.spawned_at = 0.0
         self.pid: int | None = None  # Of the first.
-        self.input: WorkerInput | None = None
+        self.input: UnixInput | None = None
         self.is_starting = False
         self.has_exited = False  # The first has.
         self.has_wrapper = False

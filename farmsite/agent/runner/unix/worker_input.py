@@ -24,7 +24,7 @@ EVENT_LOOPS = (
 )  # In the names of the kernel functions that they wait in.
 
 
-class WorkerInput:
+class UnixInput:
     def __init__(
         self,
         selector: selectors.BaseSelector,

@@ -11,8 +11,8 @@ from farmsite.agent.config import AgentError, Config
 from farmsite.agent.runner.environment import PASSWORD
 from farmsite.agent.runner.home import Home
 from farmsite.agent.runner.windows import tokens, trial
-from farmsite.agent.runner.windows.helpers import Program
-from farmsite.agent.runner.windows.tokens import OWN, Account
+from farmsite.agent.runner.windows.helpers import HelperProcess
+from farmsite.agent.runner.windows.tokens import OWN, WindowsAccount
 from farmsite.agent.spec import Spec
 from farmsite.home import farm_home
 
@@ -20,19 +20,19 @@ SYSTEM = "S-1-5-18"
 TRIAL_SECONDS = 60
 
 
-def check_run_as(name: str) -> Account:
+def check_run_as(name: str) -> WindowsAccount:
     if name == "submitter":
         raise AgentError("--run-as submitter would need each one's password. Name one account.")
     if PASSWORD not in os.environ:
         raise AgentError(f"--run-as needs the account's password on Windows. Set {PASSWORD}.")
-    return Account(name=name, password=os.environ[PASSWORD])
+    return WindowsAccount(name=name, password=os.environ[PASSWORD])
 
 
-class Accounts:
+class WindowsAccounts:
     def __init__(self, config: Config, home: Home) -> None:
         self._home = home
         self._run_as = check_run_as(config.run_as) if config.run_as else None
-        self.scratch_folders: dict[Account, str] = {OWN: str(home.scratch)}
+        self.scratch_folders: dict[WindowsAccount, str] = {OWN: str(home.scratch)}
         if self._run_as and tokens.rights_of(OWN).user != SYSTEM:
             raise AgentError("--run-as needs the agent to be a service. Add --install service.")
         try:
@@ -51,7 +51,7 @@ class Accounts:
                 tokens.let_users_read(python)
         self.admins_only = self._obstacle()
 
-    def of(self, spec: Spec) -> Account:
+    def of(self, spec: Spec) -> WindowsAccount:
         """Raises ValueError where no account may be used."""
         if spec.confined and self.admins_only:
             raise ValueError(f"this host takes only admins' work ({self.admins_only})")
@@ -70,7 +70,7 @@ class Accounts:
             "only in folders given to the agent's --share. --run-as gives frames a whole account."
         )
 
-    def scratch_of(self, account: Account) -> str:
+    def scratch_of(self, account: WindowsAccount) -> str:
         """Outside the agent's home, which other accounts cannot enter. None can guess its name."""
         if account not in self.scratch_folders:
             seed = f"scratch {self._home.secret} {account.sandbox} {account.name}"
@@ -90,10 +90,10 @@ class Accounts:
             return f"a sandboxed frame {power}; keep its agent's home and Python on NTFS, or {cure}"
         return ""
 
-    def _try(self, account: Account) -> str:
+    def _try(self, account: WindowsAccount) -> str:
         secrets = [str(self._home.path / "secret"), str(farm_home() / "login.json")]
         try:
-            program = Program(trial.__name__, account, {})
+            program = HelperProcess(trial.__name__, account, {})
             patience = Timer(TRIAL_SECONDS, program.stop)
             patience.start()
             try:

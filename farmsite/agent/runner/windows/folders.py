@@ -4,11 +4,11 @@ import errno
 import os
 from pathlib import Path
 
-from farmsite.agent.runner.windows.tokens import Account, acting_as
+from farmsite.agent.runner.windows.tokens import WindowsAccount, acting_as
 
 
-class Folder:
-    def __init__(self, path: str, account: Account) -> None:
+class WindowsFolder:
+    def __init__(self, path: str, account: WindowsAccount) -> None:
         self.path = self.seen_as = path
         self._account = account
         # The prefix lifts the limit of 260 characters.

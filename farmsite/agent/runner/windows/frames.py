@@ -12,13 +12,13 @@ import win32api
 import win32event
 import win32process
 
-from farmsite.agent.runner.parent.backend import Listener, Reading
+from farmsite.agent.runner.parent.backend import OutputListener, Reading
 from farmsite.agent.runner.parent.files import FrameFiles, append_to_log
-from farmsite.agent.runner.parent.messages import Ending, Job, Start, failure_to_start
+from farmsite.agent.runner.parent.messages import Ending, FrameLimits, Start, failure_to_start
 from farmsite.agent.runner.windows import commands, exit_codes, output, tokens
 from farmsite.agent.runner.windows.jobs import KILLED, JobObject, os_errors
-from farmsite.agent.runner.windows.tokens import OWN, Account
-from farmsite.agent.runner.windows.worker_input import WorkerInput
+from farmsite.agent.runner.windows.tokens import OWN, WindowsAccount
+from farmsite.agent.runner.windows.worker_input import WindowsInput
 
 SHELL = str(Path(win32api.GetSystemDirectory(), "cmd.exe"))
 LAST_OUTPUT_SECONDS = 2  # A service that it called may have been handed its pipe.
@@ -30,19 +30,19 @@ class NoWorkdir(Exception):
     pass
 
 
-class Frame:
+class WindowsProcesses:
     """It starts in a thread of its own, as a file server may hang."""
 
     def __init__(
         self,
         start: Start,
         files: FrameFiles,
-        listener: Listener | None,
+        listener: OutputListener | None,
         on_exit: OnExit,
         call_soon: output.CallSoon,
     ) -> None:
         self._start, self._on_exit = start, on_exit
-        self._account = Account(*start["account"])
+        self._account = WindowsAccount(*start["account"])
         self._job = JobObject(f"farmsite-{start['uuid']}", low_priority=start["low_priority"])
         if not start["low_priority"]:  # A weight would win it a share against the owner's work.
             share = start["millicores"] / 1000 / (os.cpu_count() or 1)
@@ -50,9 +50,9 @@ class Frame:
         self._lock = Lock()
         self._is_paused = self._has_started = self._has_ended = False
         self._relay = output.Relay(listener.hear, call_soon) if listener else None
-        self.input: WorkerInput | None = None
+        self.input: WindowsInput | None = None
         if listener and listener.has_input:
-            self.input = WorkerInput(partial(call_soon, listener.wake))
+            self.input = WindowsInput(partial(call_soon, listener.wake))
         hear = self._relay.put if self._relay else partial(append_to_log, files.log)
         from_frame, self._to_log = os.pipe()
         self._copier = Thread(target=output.copy, args=(from_frame, hear), daemon=True)
@@ -166,8 +166,10 @@ class Frames:
     def __init__(self, on_exit: OnExit, call_soon: output.CallSoon) -> None:
         self._on_exit, self._call_soon = on_exit, call_soon
 
-    def start(self, start: Start, files: FrameFiles, listener: Listener | None) -> Frame:
-        return Frame(start, files, listener, self._on_exit, self._call_soon)
+    def start(
+        self, start: Start, files: FrameFiles, listener: OutputListener | None
+    ) -> WindowsProcesses:
+        return WindowsProcesses(start, files, listener, self._on_exit, self._call_soon)
 
-    def adopt(self, job: Job, files: FrameFiles) -> None:
+    def adopt(self, job: FrameLimits, files: FrameFiles) -> None:
         """A frame dies with its parent."""

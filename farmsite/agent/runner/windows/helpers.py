@@ -13,17 +13,17 @@ import win32event
 import win32process
 
 from farmsite.agent.runner.windows.jobs import JobObject
-from farmsite.agent.runner.windows.tokens import Account, rights_of
+from farmsite.agent.runner.windows.tokens import WindowsAccount, rights_of
 from farmsite.agent.spec import Spec
 
 MOST_MEMORY = 2 * 1024**3
 LONGEST_ANSWER_BYTES = 128 * 1024
 
 
-class Program:
+class HelperProcess:
     """A module that calls `answer_each`. It dies with the agent."""
 
-    def __init__(self, module: str, account: Account, variables: dict[str, str]) -> None:
+    def __init__(self, module: str, account: WindowsAccount, variables: dict[str, str]) -> None:
         self.account = account
         token, _, desktop, environment, _ = rights_of(account)
         self._job = JobObject(f"farmsite-{uuid4()}", low_priority=True, most_memory=MOST_MEMORY)
@@ -55,14 +55,14 @@ class Program:
         self._job.kill()
 
 
-class Helper:
+class WindowsHelper:
     """It is started when first asked, and again if it has died or the account is another."""
 
     def __init__(
-        self, module: str, variables: dict[str, str], account_of: Callable[[Spec], Account]
+        self, module: str, variables: dict[str, str], account_of: Callable[[Spec], WindowsAccount]
     ) -> None:
         self._module, self._variables, self._account_of = module, variables, account_of
-        self._program: Program | None = None
+        self._program: HelperProcess | None = None
 
     @property
     def is_running(self) -> bool:
@@ -72,7 +72,7 @@ class Helper:
         account = self._account_of(spec)
         if not (self._program and self._program.is_running and self._program.account == account):
             self.stop()
-            self._program = Program(self._module, account, self._variables)
+            self._program = HelperProcess(self._module, account, self._variables)
         try:
             return await asyncio.to_thread(self._program.ask, question)
         except asyncio.CancelledError:

@@ -81,7 +81,7 @@ def keep(home: Path, stopped: Event) -> None:
             return
 
 
-class Service(win32serviceutil.ServiceFramework):
+class KeeperService(win32serviceutil.ServiceFramework):
     _svc_name_ = NAME
     stopped = Event()
 
@@ -96,7 +96,7 @@ class Service(win32serviceutil.ServiceFramework):
 if __name__ == "__main__":
     if sys.argv[1:-1] == ["service"]:
         servicemanager.Initialize(NAME, None)
-        servicemanager.PrepareToHostSingle(Service)
+        servicemanager.PrepareToHostSingle(KeeperService)
         servicemanager.StartServiceCtrlDispatcher()
     else:
         keep(Path(sys.argv[-1]), Event())

@@ -30,7 +30,7 @@ LONGEST_MESSAGE_BYTES = 64 * 1024 * 1024
 MOST_UNSENT_BYTES = 1024 * 1024
 
 
-class Server:
+class WindowsParent:
     def __init__(self, home: Path, name: str, is_ephemeral: bool) -> None:
         self._address, self._is_ephemeral = home / "parents" / name, is_ephemeral
         self._agent_key, self._own_key = (secrets.token_hex(KEY_CHARACTERS // 2) for _ in range(2))
@@ -102,7 +102,7 @@ async def main(home: str, name: str, *flags: str) -> None:
     # Frames inherit both: they heed Ctrl-C, and a missing DLL or a crash opens no dialog.
     win32api.SetConsoleCtrlHandler(None, False)
     win32api.SetErrorMode(win32con.SEM_FAILCRITICALERRORS | win32con.SEM_NOGPFAULTERRORBOX)
-    await Server(Path(home), name, "ephemeral" in flags).run()
+    await WindowsParent(Path(home), name, "ephemeral" in flags).run()
     if "ephemeral" in flags:
         shutil.rmtree(home, ignore_errors=True)
 

@@ -19,12 +19,12 @@ from farmsite.agent.runner.environment import INHERITED
 from farmsite.agent.runner.file_states import State, state_of
 from farmsite.agent.runner.home import Home
 from farmsite.agent.runner.interface import Streams
-from farmsite.agent.runner.parent.messages import Launch
+from farmsite.agent.runner.parent.messages import Prepared
 from farmsite.agent.runner.parent.scratch import remove_if_empty
 from farmsite.agent.runner.windows import frames, parent, tokens
-from farmsite.agent.runner.windows.accounts import OWN, Accounts
-from farmsite.agent.runner.windows.folders import Folder
-from farmsite.agent.runner.windows.helpers import Helper
+from farmsite.agent.runner.windows.accounts import OWN, WindowsAccounts
+from farmsite.agent.runner.windows.folders import WindowsFolder
+from farmsite.agent.runner.windows.helpers import WindowsHelper
 from farmsite.agent.runner.windows.variables import merge
 from farmsite.agent.spec import Spec
 
@@ -67,7 +67,7 @@ class Windows:
 
         for number in (signal.SIGINT, signal.SIGBREAK):
             signal.signal(number, relay)
-        self.accounts = Accounts(config, home)
+        self.accounts = WindowsAccounts(config, home)
         self._home, self._is_ephemeral = home, config.ephemeral
         self._addresses = home.parents
         self._own_parents: set[Path] = set()
@@ -103,7 +103,7 @@ class Windows:
 
     def prepare(
         self, uuid: str, spec: Spec, command: list[str] | str, variables: dict[str, str]
-    ) -> Launch:
+    ) -> Prepared:
         if not command:
             raise ValueError("the command is empty")
         account = self.accounts.of(spec)
@@ -128,10 +128,10 @@ class Windows:
     def workdir(self, spec: Spec) -> str:
         return spec.workdir or self.accounts.scratch_of(self.accounts.of(spec))
 
-    def tree(self, spec: Spec) -> Folder:
+    def tree(self, spec: Spec) -> WindowsFolder:
         account = self.accounts.of(spec)
         around = self._home.private if account == tokens.OWN else self.accounts.scratch_of(account)
-        return Folder(ntpath.join(around, f"{spec.tree}.tree"), account)
+        return WindowsFolder(ntpath.join(around, f"{spec.tree}.tree"), account)
 
     def tidy_up(self) -> None:
         for account, folder in self.accounts.scratch_folders.items():
@@ -150,6 +150,6 @@ class Windows:
 
         return await asyncio.to_thread(states)
 
-    def helper(self, module: str, variables: dict[bytes, bytes]) -> Helper:
+    def helper(self, module: str, variables: dict[bytes, bytes]) -> WindowsHelper:
         texts = {name.decode(): value.decode() for name, value in variables.items()}
-        return Helper(module, texts, self.accounts.of)
+        return WindowsHelper(module, texts, self.accounts.of)

@@ -43,7 +43,7 @@ _sid = security.ConvertStringSidToSid
 _text = security.ConvertSidToStringSid
 
 
-class Account(NamedTuple):
+class WindowsAccount(NamedTuple):
     """With neither a `sandbox` nor a `name`, the agent's own."""
 
     sandbox: str = ""  # The SID that stands for one of the farm's users.
@@ -51,7 +51,7 @@ class Account(NamedTuple):
     password: str = ""
 
 
-OWN = Account()
+OWN = WindowsAccount()
 
 
 class Rights(NamedTuple):
@@ -62,9 +62,9 @@ class Rights(NamedTuple):
     keep: Any = None  # Its desktop or its profile, which last as long as their handles.
 
 
-def sandbox_of(secret: str, user_id: int) -> Account:
+def sandbox_of(secret: str, user_id: int) -> WindowsAccount:
     numbers = struct.unpack_from("4I", hashlib.sha256(f"{secret} {user_id}".encode()).digest())
-    return Account(sandbox="S-1-5-21-{}-{}-{}-{}".format(*numbers))
+    return WindowsAccount(sandbox="S-1-5-21-{}-{}-{}-{}".format(*numbers))
 
 
 def _own_token() -> Any:
@@ -85,7 +85,7 @@ def _acl(*sids: str, inherit: str = "", access: str = "GA") -> str:
 
 
 @cache
-def rights_of(account: Account) -> Rights:
+def rights_of(account: WindowsAccount) -> Rights:
     """Raises OSError."""
     with os_errors():
         if account.name:
@@ -95,7 +95,7 @@ def rights_of(account: Account) -> Rights:
         return Rights(None, _user_of(_own_token()), None, INHERITED)
 
 
-def _log_on(account: Account) -> Rights:
+def _log_on(account: WindowsAccount) -> Rights:
     domain, _, name = account.name.rpartition("\\")
     kind, provider = win32con.LOGON32_LOGON_INTERACTIVE, win32con.LOGON32_PROVIDER_DEFAULT
     domain_or_local = domain or (None if "@" in name else ".")
@@ -165,7 +165,7 @@ def _label_low(folder: str) -> None:
         security.SetSecurityInfo(handle, security.SE_FILE_OBJECT, LABEL, None, None, None, label)
 
 
-def make_private(folder: str, account: Account = OWN) -> None:
+def make_private(folder: str, account: WindowsAccount = OWN) -> None:
     """Closes a folder to all but the agent and that account."""
     sids = filter(None, [rights_of(OWN).user, rights_of(account).user, account.sandbox])
     with os_errors():
@@ -188,7 +188,7 @@ def let_sandboxes_write(folder: str) -> None:
         _label_low(folder)
 
 
-def allow_unc_workdirs(account: Account) -> None:
+def allow_unc_workdirs(account: WindowsAccount) -> None:
     """Or cmd would leave a workdir such as \\\\nas\\proj, and run the command in C:\\Windows."""
     path = rf"{rights_of(account).user}\Software\Microsoft\Command Processor"
     with winreg.CreateKey(winreg.HKEY_USERS, path) as key:
@@ -196,7 +196,7 @@ def allow_unc_workdirs(account: Account) -> None:
 
 
 @contextmanager
-def acting_as(account: Account) -> Iterator[None]:
+def acting_as(account: WindowsAccount) -> Iterator[None]:
     """This thread meets files as the account does."""
     if (token := rights_of(account).token) is None:
         yield

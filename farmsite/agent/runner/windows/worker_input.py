@@ -9,7 +9,7 @@ from threading import Event, Thread
 READ_NEWS_SECONDS = 0.5  # An answer may be heard before the writing thread has woken.
 
 
-class WorkerInput:
+class WindowsInput:
     def __init__(self, on_read: Callable[[], None]) -> None:
         """`on_read` is called from another thread. Whoever starts the worker closes `reading`."""
         self.reading, self._writing = os.pipe()

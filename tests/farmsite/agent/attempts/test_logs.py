@@ -6,7 +6,7 @@ import yaml
 
 from farmsite.agent.attempts.error_lines import most_telling
 from farmsite.agent.attempts.journal import Journal
-from farmsite.agent.attempts.progress import Meter
+from farmsite.agent.attempts.progress import ProgressMeter
 from farmsite.agent.attempts.rules import Scanner
 from sessions.common.terminal import as_shown
 from sessions.protocol import LOG_HEAD_BYTES, LOG_TAIL_BYTES
@@ -117,7 +117,7 @@ def test_text_is_read_as_a_terminal_shows_it(written, shown):
 
 
 def test_progress_is_that_of_a_bar_which_ends_no_line():
-    meter = Meter()
+    meter = ProgressMeter()
     for data, percent in ((b"\r\x1b[32m10\x1b[0m%\r20%", 20), (b"\b\b\b35%", 35), (b"\n4", 35)):
         meter.feed(data)
         meter.read(r"^(\d+)%?$", [])

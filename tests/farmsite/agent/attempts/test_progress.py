@@ -2,7 +2,7 @@ import pytest
 from rest_framework.exceptions import ValidationError
 
 from farmsite.agent.attempts import progress
-from farmsite.agent.attempts.progress import Meter
+from farmsite.agent.attempts.progress import ProgressMeter
 from layers.jobfile.serializers import LayerSerializer
 from sessions.agents.messages import Batch
 from sessions.common.values.fields import validated
@@ -13,7 +13,7 @@ CYCLES = OLD + "Remaining:00:00.12 | Mem:0.90M, Peak:0.90M | Scene, ViewLayer | 
 
 
 def percent(log, pattern="", frames=()):
-    meter = Meter()
+    meter = ProgressMeter()
     meter.feed(log.encode())
     meter.read(pattern, frames)
     return meter.percent
@@ -55,7 +55,7 @@ def test_the_latest_whole_line_that_makes_sense_counts(pattern, log, expected):
 
 def test_a_slow_pattern_is_dropped(monkeypatch):
     monkeypatch.setattr(progress, "SECONDS_PER_SCAN", 0.05)
-    meter = Meter()
+    meter = ProgressMeter()
     meter.feed(b"a" * 60 + b"!\n")
     meter.read(r"^(a|aa)+$", ())
     assert "too slow" in meter.trouble

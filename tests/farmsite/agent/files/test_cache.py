@@ -8,7 +8,7 @@ import pytest
 from farmsite.agent.files.cache import Cache, Crowded
 from farmsite.agent.files.downloads import Download
 from farmsite.agent.files.listings import Listings
-from farmsite.agent.files.transfer import Failure, Transfer
+from farmsite.agent.files.transfer import FileTransfer, TransferFailed
 from sessions.manifests import Entry, batch_header
 from tests.support.files import sha
 
@@ -42,7 +42,7 @@ class Shelf:
 def bring(cache, data, shelf=None):
     name = sha(data)
     with cache.holding({name: len(data)}, 0):
-        download = Download(cache, shelf or Shelf({name: data}), Transfer())
+        download = Download(cache, shelf or Shelf({name: data}), FileTransfer())
         download.bring({name: len(data)}, [Entry("scene", name, len(data), False)])
     return name
 
@@ -83,7 +83,7 @@ def test_a_blob_that_a_power_cut_left_short_is_fetched_again(tmp_path):
 
 @pytest.mark.parametrize("size", [10, 2 * MB])
 def test_a_blob_with_the_wrong_hash_is_named_and_never_kept(tmp_path, size):
-    with pytest.raises(Failure, match="The input scene arrived with the wrong hash"):
+    with pytest.raises(TransferFailed, match="The input scene arrived with the wrong hash"):
         bring(Cache(tmp_path, 0), b"a" * size, Shelf({sha(b"a" * size): b"b" * size}))
     assert not any(tmp_path.iterdir())
 

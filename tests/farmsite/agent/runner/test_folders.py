@@ -4,14 +4,14 @@ import os
 
 import pytest
 
-from farmsite.agent.runner.unix.folders import Folder
+from farmsite.agent.runner.unix.folders import UnixFolder
 
 
 @pytest.fixture
 def tree(tmp_path):
     (tmp_path / "secret").write_text("secret")
     path = str(tmp_path / "tree")
-    folder = Folder(path, path, (4242, 4242) if os.geteuid() == 0 else ())
+    folder = UnixFolder(path, path, (4242, 4242) if os.geteuid() == 0 else ())
     folder.make()
     yield folder
     folder.close()

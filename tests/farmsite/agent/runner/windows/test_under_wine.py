@@ -309,7 +309,7 @@ def test_where_a_sandbox_does_not_hold_the_host_takes_only_admins_work(studio):
 
 def test_an_artists_frame_gets_the_restricted_token(studio, tmp_path):
     trusting = (
-        "from farmsite.agent.runner.windows.accounts import Accounts as A;"
+        "from farmsite.agent.runner.windows.accounts import WindowsAccounts as A;"
         "A._obstacle = lambda _: ''; from farmsite.agent.command import run_alone; run_alone()"
     )
     agent = studio.start_agent("trusting", ("-c", trusting))
