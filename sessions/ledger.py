@@ -35,7 +35,7 @@ class NewGrant(NamedTuple):
     gpus: int
     gpu_memory: int
     unit: int
-    slot_id: int | None = None  # Or `NEW_SLOT`. In an open slot, it has no size of its own.
+    slot_id: int | None = None  # `NEW_SLOT` opens one. A grant in an open slot has no size.
     adopted_from_id: int | None = None
     uuid: str = ""
 
@@ -74,12 +74,12 @@ def lock_sessions(ids: Iterable[int]) -> set[int]:
 
 
 def lock_free_sessions(ids: Iterable[int]) -> set[int]:
-    """Lock those that nobody holds: the cycle waits for no one."""
+    """Lock the sessions that nobody else has locked, without waiting; returns their ids."""
     return set(sql.lock_free_sessions.column(int, ids=int_array(ids)))
 
 
 def new_uuid() -> str:
-    """It starts with the time, so new grants and their logs land at the end of their indexes."""
+    """A UUID that starts with the time, so new grants and logs land at the end of their indexes."""
     return f"{time.time_ns() // 1_000_000:012x}{os.urandom(10).hex()}"
 
 
@@ -125,7 +125,7 @@ def acknowledge_grants(news: Sequence[tuple[int, datetime, bool]]) -> set[int]:
 
 
 def stop_grants(ids: Iterable[int], cause: Cause, reason: str) -> int:
-    """Tell their hosts to stop them. They keep their capacity until that is confirmed."""
+    """Order these grants stopped. Each keeps its room until its host confirms that."""
     stopping = sql.stop.rows(_Stopping, ids=int_array(ids), cause=cause.value, reason=reason)
     if stopping:
         sessions, hosts = zip(*stopping, strict=True)
@@ -134,7 +134,7 @@ def stop_grants(ids: Iterable[int], cause: Cause, reason: str) -> int:
 
 
 def end_grants(endings: Sequence[GrantEnding], *, followed: bool = False) -> list[Ended]:
-    """End those that are still live, once each, and free what they held."""
+    """End the grants that are still live, once each, and free what they held."""
     if not endings:
         return []
     news = [{**ending.result, "id": ending.grant_id, "at": ending.at} for ending in endings]
@@ -151,20 +151,20 @@ def end_grants(endings: Sequence[GrantEnding], *, followed: bool = False) -> lis
 
 
 def close_slots(ids: Sequence[int]) -> None:
-    """Tell their hosts to close them. They keep their room and seats until that is confirmed."""
+    """Order these slots closed. Each keeps its room and seats until its host confirms that."""
     if ids:
         _announce_closing(slots_sql.close.rows(_Stopping, ids=int_array(ids)))
 
 
 def close_slots_after_last(demand_ids: Sequence[int]) -> None:
-    """Close those slots of these demands that have no queue to lose by it."""
+    """Close these demands' slots, except any that would lose queued grants."""
     if demand_ids:
         closing = slots_sql.close_after_last.rows(_Stopping, demands=int_array(demand_ids))
         _announce_closing(closing)
 
 
 def confirm_slots_closed(ids: Iterable[int]) -> list[int]:
-    """Each ends now, or with its last grant. Returns those of which this is news."""
+    """Each slot ends now, or with its last grant. Returns the ids of those newly confirmed."""
     confirmed = slots_sql.confirm.column(int, ids=int_array(ids))
     _end_slots()
     return confirmed
@@ -184,7 +184,7 @@ def _advance_slots(ended: Sequence[Ended], results: dict[int, dict[str, Any]]) -
     notify(orders=[slot.host_id for slot in not_open])
     if any(slot.state == Slot.State.CLOSED for slot in not_open):
         _end_slots()
-    # A grant that was given back was no attempt. A slot's first holds its seats, so it stays.
+    # A recalled grant was no attempt, so it is erased. A slot's first stays: it holds the seats.
     if recalled := [g for g in ended if g.cause == Cause.RECALLED and g.id != g.slot_id]:
         for provider, own in by_provider(recalled, attrgetter("kind")):
             provider.recalled(own)

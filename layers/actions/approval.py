@@ -16,7 +16,7 @@ from sessions.common.errors import Conflict
 def approve_layer(
     layer_id: int, *, actor: Actor, reason: str = "", asked_at: datetime | None = None
 ) -> Layer:
-    """With `asked_at`, only if the layer has been asking since then, as the approver saw it."""
+    """With `asked_at`, refuses if the layer has asked anew since the approver looked."""
     layer = lock_layer(layer_id, actor)
     if not layer.approval:
         raise Conflict(f"Layer {layer} needs no approval.", "no_approval")

@@ -54,7 +54,7 @@ class WedgeSerializer(serializers.Serializer):
 
 
 def read_batch(body: Mapping[str, Any], context: Mapping[str, Any]) -> list[Data]:
-    """Its jobs, validated. No database is written."""
+    """The batch's jobs, validated. Nothing is stored."""
     wedge = validated(WedgeSerializer, body)
     each, count = wedge["each"], len(wedge["jobs"]) * math.prod(map(len, wedge["each"].values()))
     if count > MAX_JOBS:
@@ -87,7 +87,7 @@ def read_batch(body: Mapping[str, Any], context: Mapping[str, Any]) -> list[Data
 def review_batch(
     jobs: Sequence[Data], actor: Actor, context: Mapping[str, Any], *, dry_run: bool = False
 ) -> list[Data]:
-    """Its jobs as the site's hook leaves them. Call it in no transaction."""
+    """The batch's jobs as the site's hook leaves them. Call it outside any transaction."""
     reviewed = review_jobs(jobs, actor, context, dry_run=dry_run)
     if any("amended" in job for job in reviewed):
         _refuse_too_large(sum(map(_frames_in, reviewed)), sum(len(j["layers"]) for j in reviewed))

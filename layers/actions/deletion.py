@@ -50,7 +50,7 @@ class Obstacle(NamedTuple):
 
 @transaction.atomic
 def delete_job(job_id: int, *, actor: Actor, reason: str = "") -> None:
-    """For wranglers, not its owner: the record of what the job ran goes with it."""
+    """Only a wrangler may delete a job, since the record of what it ran goes with it."""
     actor.require_wrangler()
     lock_sessions({job_id, *_waiters(job_id)})
     job = find_row(Job.objects.select_related("session__user"), job_id)
@@ -106,7 +106,7 @@ def purge_session(session_id: int) -> Iterator[None]:
     while some := list(demands.values_list("pk", flat=True)[:most]):
         keep_charges(some)
         yield from _remove_in_order(sql.remove_frames, some, most)
-        # Fewer, since each may have a long log.
+        # Grants go in smaller batches, since each may have a long log.
         yield from _remove_in_order(sql.remove_grants, some, max(most // 10, 1))
         demands.filter(pk__in=some).delete()
         yield

@@ -26,7 +26,8 @@ def lock_job_to_link(job_id: int, entries: list[Entry], actor: Actor) -> Job:
     """Lock the job and the dependency graph, so that two changes cannot make a loop together."""
     if entries:
         changeable_job(job_id, actor)
-        wait_until_free([job_id, *outside_jobs(entries)])  # Or everyone would wait for the graph.
+        # Waiting with the graph locked would stall every other change to it.
+        wait_until_free([job_id, *outside_jobs(entries)])
         lock_advisory(GRAPH_LOCK)
     return lock_job(job_id, actor)
 

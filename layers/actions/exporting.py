@@ -53,7 +53,7 @@ def export_job(job: Job, actor: Actor, *, with_driver: bool = True) -> Document:
 
 
 def _settings_of(work: Job | Layer, may_see: bool) -> Document:
-    """Its preset becomes a label, since the preset may have changed or gone since."""
+    """A preset is exported as the label `from_preset`, since it may have changed or gone."""
     return {
         "from_preset" if key == "preset" else key: value
         for key, value in work.job_file_settings().items()

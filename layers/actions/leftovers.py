@@ -27,7 +27,7 @@ RANGE_ENDS = ("FARM_FIRST_FRAME", "FARM_LAST_FRAME")
 
 
 def look_at_outputs(job: Job) -> None:
-    """Wait until the connected hosts have checked its files again. Call it in no transaction."""
+    """Wait until connected hosts have rechecked the job's files. Call outside any transaction."""
     began, deadline = timezone.now(), time.monotonic() + LONGEST_LOOK
 
     def unchecked() -> set[int]:
@@ -88,7 +88,7 @@ def _chunks_to_redo(job: Job, only: str) -> set[int]:
 
 
 def _names_its_ends(layer: Layer) -> bool:
-    """A shorter range would then change its pictures."""
+    """Whether the layer reads its range's ends, so that a shorter range changes its pictures."""
     text = f"{layer.command} {layer.setup} {layer.env} {layer.job.env}"
     return any(name in text for name in RANGE_ENDS)
 
@@ -118,7 +118,7 @@ def _cut(layer: Data, old_chunks: list[list[int]]) -> Data | None:
 
 
 def _narrowed_entry(entry: Data, own: set[int], kept: Mapping[str, set[int]]) -> Data | None:
-    """None if its waiter is left out, or if the first job has finished its target."""
+    """The dependency for the new job, or None if its waiter is left out or its target is done."""
     if "for_frame" in entry and entry["for_frame"] not in own:
         return None
     if "job" in entry:

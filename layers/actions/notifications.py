@@ -57,7 +57,7 @@ def save_webhook(
 
 @transaction.atomic
 def delete_webhook(webhook_id: int, *, actor: Actor, reason: str = "") -> None:
-    """Its deliveries go with it."""
+    """The webhook's deliveries are deleted with it."""
     actor.require_admin()
     webhook = lock_row(Webhook, webhook_id, to_delete=True)
     actor.record("delete", webhook, reason=reason)

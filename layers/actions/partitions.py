@@ -62,7 +62,7 @@ def add_partition(
 def remove_partition(
     partition_id: int, job_id: int, layer_id: int | None = None, *, actor: Actor, reason: str = ""
 ) -> None:
-    """Its frames stop and wait again. A host's owner may take it back from anyone's job."""
+    """The partition's frames stop and wait again. A host's owner may remove it from any job."""
     found = find_partition(partition_id, job_id, layer_id)
     if not actor.may_change(Host.objects.get(name=found.asked_host).owner_id):
         lock_job(job_id, actor, also=[partition_id])

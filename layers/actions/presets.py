@@ -87,14 +87,14 @@ def delete_preset(preset_id: int, *, actor: Actor, reason: str = "") -> None:
 
 
 def changeable_keys(actor: Actor) -> list[str]:
-    """What a preset has frames run reaches an admin's jobs too, which have the agent's rights."""
+    """Only admins may set what frames run, since admins' unconfined jobs use presets too."""
     is_admin = actor.user is None or actor.user.is_admin
     keys = [key for key, each in PRESET_SETTINGS.items() if is_admin or not each.reaches_process]
     return keys if actor.is_wrangler else []
 
 
 def find_preset(name: str, show: str) -> Settings:
-    """Its settings for a job of that show."""
+    """The preset's settings for a job of that show."""
     rows = Preset.objects.filter(show__in=["", show])
     found = list(rows.filter(name=name).order_by("show"))
     if not found:
@@ -102,7 +102,7 @@ def find_preset(name: str, show: str) -> Settings:
         raise ValidationError([f"The farm has no preset {name!r}.{hint}"], "not_found")
     settings: Settings = {}
     for preset in found:
-        # Half a pair from each could put a minimum above its maximum.
+        # A minimum and its maximum come from the same preset, or they could cross.
         pairs = [key for pair in BOUNDS if preset.settings.keys() & pair for key in pair]
         settings = {key: value for key, value in settings.items() if key not in pairs}
         env = settings.get("env", {}) | preset.settings.get("env", {})
@@ -116,7 +116,7 @@ def reading_context(shell: str, **more: Any) -> dict[str, Any]:
 
 
 def _as_stored(preset: Preset) -> Settings:
-    """In the units that a layer stores, which its rules are written in."""
+    """The preset's settings in the units that a layer stores, which the checks expect."""
     return dict(validated(PresetSettingsSerializer, in_job_file(preset.settings), partial=True))
 
 

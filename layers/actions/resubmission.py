@@ -27,7 +27,7 @@ ONLY = ("dead", "missing")
 
 
 def prepare_resubmission(job_id: int, only: str | None, *, actor: Actor) -> None:
-    """Call it first, in no transaction: for missing frames, it has hosts check the outputs."""
+    """Call first, outside any transaction. For missing frames, hosts recheck the outputs."""
     job = _resubmittable(job_id, only, actor)
     if only == "missing":
         look_at_outputs(job)
@@ -44,7 +44,7 @@ def resubmit_job(
 ) -> Job:
     """The new job has the first one's owner, and passes every check of a submission.
 
-    Call it in no transaction, for the site's hook. A repeated `key` gets the first one's job.
+    It runs the site's hook, so call it outside any transaction. A repeated `key` gets the same job.
     """
     made = once_prepared(
         actor,

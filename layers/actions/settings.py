@@ -109,7 +109,7 @@ def drop_output(layer_id: int, path: str, *, actor: Actor, reason: str = "") -> 
 
 @transaction.atomic
 def lift_holds(job_id: int, *, actor: Actor, reason: str = "") -> Job:
-    """Let its owner change again what wranglers set on it and its layers. The values stay."""
+    """Let the job's owner change what wranglers set on it and its layers. The values stay."""
     actor.require_wrangler()
     job = lock_job(job_id, actor)
     layers = job.layers.exclude(held={})

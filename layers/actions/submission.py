@@ -57,7 +57,7 @@ def review_and_submit(
     idempotency_key: str = "",
     dry_run: bool = False,
 ) -> tuple[Job | None, Data]:
-    """The job, and its file as the site's hook left it. Call it in no transaction."""
+    """The new job, and its file as the site's hook left it. Call outside any transaction."""
     if settings.FARM_SUBMISSION_HOOK and idempotency_key.isprintable() and not dry_run:
         # The hook must not refuse the repeat of a job that is stored.
         key = f"{actor.require_user().pk}:{idempotency_key}"
@@ -68,7 +68,7 @@ def review_and_submit(
 
 
 def read_added_layer(job: Job, document: Any, actor: Actor) -> Data:
-    """Validated for `append_layer`, as the site's hook left it. Call it in no transaction."""
+    """A layer for `append_layer`, validated and past the hook. Call outside any transaction."""
     context = reading_context(default_shell(job, actor), job={"env": job.env, "show": job.show})
     return review_layer(job, validated(LayerSerializer, document, context=context), actor, context)
 
@@ -202,7 +202,7 @@ def _store_layers(job: Job, specs: Sequence[Data], actor: Actor) -> list[Layer]:
         layer.assign_settings(chosen)
         layer.note_host_needs()
         layer.note_likeness()
-        # Most frames with edges must wait, and starting them so saves rewriting them.
+        # Most frames with edges must wait, so storing them as `depend` saves a rewrite.
         blocked = any(entry["type"] in Dependency.WITH_EDGES for entry in spec["depends"])
         layer.count_new(spec["chunks"], blocked=blocked)
         layers.append(layer)

@@ -69,7 +69,7 @@ def find_template(name: Any) -> JobTemplate:
 
 
 def with_kept_template(document: Mapping[str, Any]) -> dict[str, Any]:
-    """A job file whose `template` names one on the farm is that one, under its other keys."""
+    """If a job file names a `template` on the farm, lay the file's other keys over it."""
     own = {key: value for key, value in document.items() if key != "template"}
     if "template" not in document:
         return own

@@ -49,7 +49,7 @@ def unblock_frames(
 
 
 def _note_waived(dropped: Collection[Dependency], layer_ids: set[int]) -> None:
-    """By frame numbers, which outlast a new range or chunk."""
+    """Record dropped dependencies on their layers, by frame numbers, which outlast a recut."""
     named = {pk for old in dropped for pk in (old.frame_id, old.on_frame_id) if pk}
     numbers = dict(Frame.objects.filter(among("pk", named)).values_list("pk", "number"))
     for layer in Layer.objects.filter(pk__in=layer_ids).only("waived_depends"):

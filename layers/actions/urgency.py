@@ -38,7 +38,7 @@ def top_priority(session: Session) -> int:
 
 
 def preemptable_for(session: Session, priority: int) -> QuerySet[Grant]:
-    """The running frames in its pool that may be stopped for it, once it has this priority."""
+    """The running frames in the session's pool that it may stop, once it has this priority."""
     return Grant.objects.filter(
         ended_at=None,
         parent=None,
@@ -56,7 +56,7 @@ def preemptable_for(session: Session, priority: int) -> QuerySet[Grant]:
 def boost_job(
     job_id: int, seconds: float, *, preempt: Sequence[int] = (), actor: Actor, reason: str = ""
 ) -> Job:
-    """Move it to the top of its pool for so long, and stop these grants to make room for it."""
+    """Put the job first in its pool for `seconds`, and stop the `preempt` grants to make room."""
     actor.require_wrangler()
     if not 0 < seconds <= LONGEST_BOOST.total_seconds():
         raise ValidationError({"duration": "A boost lasts more than no time, and at most 7 days."})
@@ -84,7 +84,7 @@ def end_boost(job_id: int, *, actor: Actor, reason: str = "") -> Job:
 
 
 def expire_boosts(now: datetime) -> None:
-    """End the boosts that are due, in the cycle. A locked job's waits for the next sweep."""
+    """End the boosts that are due, in the cycle. A locked job is left for the next sweep."""
     due = Job.objects.filter(boosted_until__lte=now).select_related("session")
     for job in due.select_for_update(skip_locked=True, no_key=True):
         _restore(job, FARM, "The boost expired.")

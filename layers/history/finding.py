@@ -14,7 +14,7 @@ NEWEST = 8
 
 class Asker(NamedTuple):
     likeness: Likeness
-    but_layer: int = 0  # Itself, if it has measured something.
+    but_layer: int = 0  # The asking layer, which must not match itself.
 
 
 class LikeLayer(NamedTuple):
@@ -42,7 +42,7 @@ class LikeLayer(NamedTuple):
 def like_layers(
     askers: Collection[Asker], measure: Literal["time", "memory"]
 ) -> dict[Asker, list[LikeLayer]]:
-    """For each, those of the closest likeness that has any, newest first. It is one query."""
+    """For each asker, its closest tier of like layers, newest first. It takes one query."""
     distinct = list(set(askers))
     if not distinct:
         return {}

@@ -26,7 +26,7 @@ OWN_NEWEST = 2  # More than one, since the last may have been a test of a light 
 
 
 def learn_memory(job: Job, layers: Iterable[Layer]) -> None:
-    """For a job's new layers, once stored. It takes one query, unless one of them gets more."""
+    """Raise new, stored layers' memory to what like layers needed. One query, if none rises."""
     askers = {
         layer: Asker(Likeness(*(getattr(layer, key) for key in Likeness._fields)))
         for layer in layers
@@ -47,7 +47,7 @@ def learn_memory(job: Job, layers: Iterable[Layer]) -> None:
 
 
 def fit_learnt_memory(job: Job, layers: Iterable[Layer]) -> None:
-    """Store their learnt memory, cut to what they can be given. Call it when that may shrink."""
+    """Store the layers' learnt memory, cut to what hosts offer. Call when the offer may shrink."""
     layers = [
         layer
         for layer in layers
@@ -63,7 +63,7 @@ def fit_learnt_memory(job: Job, layers: Iterable[Layer]) -> None:
 
 
 def forget_learnt_memory(layer: Layer) -> None:
-    """Someone has now set its memory."""
+    """Call when someone sets the layer's memory."""
     layer.learns_memory, layer.learnt_memory = False, None
     layer.save(update_fields=["learns_memory", "learnt_memory"])
 
@@ -82,7 +82,7 @@ def _middle(likes: Sequence[LikeLayer]) -> LikeLayer:
 
 
 def _wanted(like: LikeLayer) -> int:
-    """From what it used and never from what it booked, or each layer would add to the last."""
+    """The memory to book, from what the like layer used. Its booking would compound the margin."""
     return STEP * ceil(max(like.peak_memory * MARGIN, like.starved_memory * GROWTH) / STEP)
 
 

@@ -10,7 +10,7 @@ from sessions.models import Session
 
 
 def admit_new_job(job: Job, priority: int | None, actor: Actor) -> None:
-    """Once its settings are assigned. `priority` is None if it asked for none."""
+    """Call once the job's settings are assigned. `priority` is None if the job asked for none."""
     session = job.session
     session.priority = admit(
         session.pool,
@@ -35,7 +35,7 @@ def admit_changes(job: Job, settings: Mapping[str, Any], actor: Actor) -> None:
 
 
 def admit_more_work(job: Job, actor: Actor) -> None:
-    """A job that a wrangler moved to its pool is a guest there, with all that it adds."""
+    """Check the pool's members again, unless a wrangler moved the job to that pool."""
     if "pool" not in job.held:
         admit(job.session.pool, actor, inside=job.session.inside, cue_user=_cue_user(job, actor))
 
@@ -46,7 +46,7 @@ def admit_retry(job: Job, actor: Actor) -> None:
 
 
 def cap_if_reopened(job: Job, actor: Actor) -> None:
-    """After a change to a locked job, with `job` as it was read before."""
+    """Lower a reopened job's priority to its pool's ceiling. `job` is as read before the change."""
     before = _lasting_priority(job)
     allowed = capped(job.session.pool, before, actor)
     if job.state == Job.State.ACTIVE or allowed == before:

@@ -17,7 +17,7 @@ NEVER_HELD = ("min_memory",)
 
 
 def hold_amendments(work: Job | Layer, data: Mapping[str, Any]) -> None:
-    """For a job or a layer that has just been stored from `data`."""
+    """Hold what the hook changed in a job or a layer that has just been stored from `data`."""
     held = {}
     for key, was in data.get("amended", {}).items():
         setting = work.SETTINGS[key]

@@ -27,7 +27,7 @@ class _Dying(NamedTuple):
 
 
 def pause_dying_jobs(layer_ids: Collection[int]) -> None:
-    """Frames of these layers have just died. Their jobs are locked, and their counts settled."""
+    """Call when frames of these layers have died, with their jobs locked and counts settled."""
     layers = int_array(layer_ids)
     past_maximum = frames_sql.past_max_dead.mapping(int, int, layers=layers)
     stories = {pk: f"{count_of(dead, 'frame')} died" for pk, dead in past_maximum.items()}

@@ -77,7 +77,7 @@ class FrameChanges:
         size: int,
         awaited: bool = True,
     ) -> None:
-        """`size` is the chunk's. `awaited=False` says that nothing depends on its job."""
+        """Note a chunk's change of state. `awaited=False` says that nothing depends on its job."""
         self._count(layer_id, old, new, 1, size)
         if new == "waiting":
             self.frames_to_judge.append(frame_id)

@@ -26,8 +26,8 @@ class GateLayer(NamedTuple):
     waiting: int
     queued: int  # Waiting, or in depend.
     dead: int
-    is_busy: bool  # A process of it lives.
-    needs_approval: bool  # And its job is not killed.
+    is_busy: bool  # One of its frames has a live process.
+    needs_approval: bool  # False once its job is killed.
     lost_approval: bool
     is_asking: bool
     standby: bool
@@ -37,10 +37,10 @@ class GateLayer(NamedTuple):
 class TargetState(NamedTuple):
     """How a layer or a job stands, to those that wait for it."""
 
-    alive: bool = False  # More of it may run, with nobody mending anything.
+    alive: bool = False  # More of it may yet run without anyone stepping in.
     done: bool = False
     standby: bool = False  # It runs only if something fails.
-    skipped: bool = False  # Nothing did.
+    skipped: bool = False  # It was on standby, and nothing failed.
 
 
 class GateDependency(NamedTuple):
@@ -60,7 +60,8 @@ class GateChanges:
     """What differs from the stored state."""
 
     flipped: list[GateDependency] = field(default_factory=list)
-    layers: dict[GateLayer, GateLayer] = field(default_factory=dict)  # Stored, to as it should be.
+    # From each stored row to the right one.
+    layers: dict[GateLayer, GateLayer] = field(default_factory=dict)
     rearmed: set[int] = field(default_factory=set)  # Layers whose target is being tried again.
 
 
@@ -75,9 +76,8 @@ def judge_gates(job_ids: Iterable[int]) -> GateChanges:
         for pk, layer in layers.items()
     }
     order, outcomes = _upstream_first(waits), dict.fromkeys(layers, TargetState())
-    for _ in range(
-        len(order) + 1
-    ):  # One round, unless single frames wait for each other both ways.
+    # One round is enough, unless two layers' frames wait for each other.
+    for _ in range(len(order) + 1):
         verdict, before = GateChanges(), dict(outcomes)
         for pk in order:
             outcomes[pk] = _judge_layer(layers[pk], waits[pk], outcomes, verdict)

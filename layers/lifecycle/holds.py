@@ -63,7 +63,7 @@ def _breaks_hold(work: Job | Layer, key: str, value: Any, held: Any) -> bool:
 
 
 def _undoes(work: Job | Layer, key: str, value: Any, hold: Mapping[str, Any]) -> bool:
-    """The hook holds every setting that it changed. One with no direction must stay as it is."""
+    """Whether `value` breaks the hold. A hook's hold with no `held_against` allows no change."""
     held = hold["value"]
     if not hold.get(BY_HOOK) or work.SETTINGS[key].held_against:
         return _breaks_hold(work, key, value, held)
@@ -73,7 +73,7 @@ def _undoes(work: Job | Layer, key: str, value: Any, hold: Mapping[str, Any]) ->
 
 
 def _may_lift(hold: Mapping[str, Any], actor: Actor) -> bool:
-    """Any wrangler may, but the OpenCue gateway, whose callers may be anyone, only its own."""
+    """A wrangler may lift any hold. The OpenCue gateway, open to anyone, lifts only its own."""
     return actor.is_wrangler and (actor.via != "opencue" or hold["by"] == actor.name)
 
 

@@ -19,8 +19,8 @@ STARVED = Q(state=FrameState.DEAD, grant__cause=Cause.OUT_OF_MEMORY)
 
 class MemoryOffer(NamedTuple):
     size: int
-    hosts: int  # That the layer may use.
-    fitting: int  # Those of them that have `size`.
+    hosts: int  # How many hosts the layer may use.
+    fitting: int  # How many of those have `size`.
 
 
 def raised_memory(too_little: int, largest_host: int, least_step: int = 0) -> int:

@@ -27,7 +27,7 @@ REST = timedelta(minutes=5)
 # A frame that is still running counts as rendering once it has lasted this long, and this many
 # times as long as the suspect's slowest failure.
 OUTLAST_AT_LEAST, OUTLAST_TIMES = timedelta(seconds=5), 4
-PROVEN_TO_AVOID = 2  # Failed, and then rendered elsewhere.
+PROVEN_TO_AVOID = 2  # Frames that the host failed and another then rendered.
 # One job cannot quarantine a host: it may simply not suit it.
 PROVEN_TO_QUARANTINE, JOBS_TO_QUARANTINE = 5, 2
 FORGET_AFTER = timedelta(hours=6)
@@ -80,7 +80,7 @@ def note_attempts(
         sql.failed_elsewhere_too(**_columns(failures))
     if successes:
         sql.succeeded(**_columns(successes))
-    # A host with no room needs no proof against it. Avoiding it gives the retries back.
+    # A host with a full disk is avoided at once, which gives its frames their retries back.
     if full := [one for one in failures if one.cause == Cause.NO_SPACE and one.unit in movable]:
         ids = sql.suspicions_of.column(int, **_columns(full))
         for suspicion in Suspicion.objects.filter(pk__in=ids).select_related("host", "layer__job"):

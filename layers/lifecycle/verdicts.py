@@ -25,7 +25,7 @@ class FrameAtEnd(NamedTuple):
     memory_optimizer: bool
     min_memory_increase: int
     is_driver: bool
-    is_confined: bool  # To a reservation, which a larger booking might never fit.
+    is_confined: bool  # It runs in a reservation, which a larger booking might never fit.
     layer_suspects_hosts: bool
     job_is_awaited: bool  # Something depends on its job.
 
@@ -54,7 +54,8 @@ class HostOptions(NamedTuple):
     """Where else a frame could run. Looked up only if `needs_host_options`."""
 
     most_memory: int = 0  # Of the hosts that its layer may use.
-    has_untried_host: bool = False  # Another could run it, and one host or lack of room failed it.
+    # Only one host, or a full disk, failed it; another could run it.
+    has_untried_host: bool = False
 
 
 def needs_host_options(attempt: Ended, before: FrameAtEnd) -> bool:

@@ -39,7 +39,7 @@ def _may_adopt(lost: Grant) -> bool:
 
 
 def _host_has_room(lost: Grant) -> bool:
-    """The farm may have booked its room again since the host came back."""
+    """The farm may have booked the lost grant's room again since the host came back."""
     alike = lost.demand.grants.filter(host=lost.host_id, ended_at=None)
     if lost.demand.max_per_host and alike.count() >= lost.demand.max_per_host:
         return False
@@ -88,7 +88,7 @@ def _adopt(lost: Grant, ending: ledger.GrantEnding | None) -> None:
 
 
 def _release_slot_uuid(lost: Grant) -> UUID | None:
-    """The slot that a running process is in was lost too, and a new one must answer to its name."""
+    """Take the UUID from the lost grant's slot, so that the slot replacing it can have it."""
     if lost.slot is None:
         return None
     Slot.objects.filter(pk=lost.slot.pk).update(uuid=ledger.new_uuid())
@@ -100,7 +100,7 @@ def _refuse(lost: Grant, ending: ledger.GrantEnding | None) -> None:
     if ending is None:
         notify(review=[lost.host_id])
     if ending is None and lost.stray == Grant.Stray.REFUSED:
-        return  # It was judged when it was first heard of.
+        return  # The process was refused when its host first reported it.
     if ending and ending.result["cause"] == Cause.RECALLED:
         return  # It never started.
     fenced = ending.result.get("fenced") if ending else _is_fenced(lost)
@@ -110,7 +110,7 @@ def _refuse(lost: Grant, ending: ledger.GrantEnding | None) -> None:
 
 
 def _is_fenced(lost: Grant) -> bool:
-    """It is paused, or it ended under the lease and has only its upload left."""
+    """Whether the process is paused, or ended under its lease and has only its upload left."""
     paused, ended = ([{"uuid": str(lost.uuid), key: True}] for key in ("paused", "fenced"))
     reported = Q(processes__contains=paused) | Q(processes__contains=ended)
     return Presence.objects.filter(reported, host=lost.host_id).exists()

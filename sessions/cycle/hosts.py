@@ -1,4 +1,4 @@
-"""What time does to hosts: silence and return, working hours, and drains."""
+"""The sweep of hosts: loses silent ones, revives others, follows working hours and drains."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -39,7 +39,7 @@ class OverstayingGrant(NamedTuple):
 
 
 def sweep_hosts(now: datetime, host_ids: Collection[int]) -> None:
-    """Of the hosts, those that are silent, down, draining or keep working hours are enough."""
+    """`host_ids` need only cover those that are silent, down, draining or keep working hours."""
     if not host_ids:
         return
     hosts = int_array(host_ids)
@@ -88,7 +88,7 @@ def _follow_working_hours(now: datetime, hosts: str) -> list[int]:
             if is_working_time(hours, now) != was_working:
                 (ended if was_working else begun).append(hours)
         except ValueError as error:
-            # This server may lack a time zone that the one which took the text has.
+            # The hours may name a time zone that only the server which accepted them knows.
             log.warning("Cannot follow the working hours %r: %s", hours, error)
     if not (begun or ended):
         return []

@@ -73,7 +73,7 @@ def without_reconnecting() -> Iterator[None]:
 
 
 def _stand_by(stopping: threading.Event) -> bool:
-    """Returns whether this scheduler now holds the lock."""
+    """Wait for the leader's lock. Returns False if told to stop first."""
     for tries in itertools.count():
         if any(sql.try_to_lead.column(bool, key=LEADER_LOCK)):
             return True

@@ -37,7 +37,7 @@ T = TypeVar("T")
 VACUUM_AFTER_ROWS = 10_000
 PLANS_BEFORE_LOCKING_ALL = 3
 REVIEW_BUDGETS_EVERY = 2.0
-# At most. A review grows slow while no `farm commands` adds ended grants to the totals.
+# Caps the time spent on budgets, which grow slow while no `farm commands` totals ended grants.
 BUDGETS_PART_OF_TIME = 0.05
 
 
@@ -45,7 +45,8 @@ class Scheduler:
     def __init__(self) -> None:
         self.view = KeptView()
         self._clocks = Clocks()
-        self._settled = (-1, -inf)  # A version of the view, and until when its plan is empty.
+        # The view's version whose plan was empty, and until when it stays so.
+        self._settled = (-1, -inf)
         self._waits = BookingWaits()
         self.has_work = True  # Whether the last cycle saw anything waiting or running.
         self._careful = False
@@ -125,7 +126,7 @@ class Scheduler:
                 wanted |= Backlog.of(snapshot).ranks.keys() - locked
             locked |= lock_free_sessions(wanted)
             busy |= wanted - locked
-            # A named retry was read from its provider's tables, whose changes are not listed.
+            # A retry's unit comes from its provider's tables, whose changes no trigger lists.
             names_units = any(each.unit is not None for each in unsure)
             if wanted <= locked and not names_units and not self.view.is_behind(unsure):
                 break
@@ -153,7 +154,7 @@ class Scheduler:
         write: Callable[[Sequence[T], KeptView | None], object],
         set_aside: Callable[[T, Exception], None],
     ) -> None:
-        """What a savepoint may undo cannot move the view, which then reads the rows again."""
+        """A savepoint may undo a careful write, so the view then reads those rows again."""
         view = None if self._careful else self.view
         self._apply(items, lambda batch: write(batch, view), set_aside)
 

@@ -19,7 +19,7 @@ def unsettled_slots() -> list[SlotView]:
 
 
 def close_after_last_units(snapshot: Snapshot, bookings: Sequence[Booking]) -> None:
-    """An agent that knows a frame to be its slot's last runs the teardown as part of it."""
+    """Close slots as their last frame is booked, so that the teardown runs as part of it."""
     left: dict[int, int] = {}
     for booking in bookings:
         if booking.slot_id is not None:
@@ -32,7 +32,7 @@ def close_after_last_units(snapshot: Snapshot, bookings: Sequence[Booking]) -> N
 
 
 def recall_held_queues(snapshot: Snapshot) -> None:
-    """To the planner, a paused layer looks like one that has run out, whose queues may finish."""
+    """Close paused layers' queues. The planner cannot tell those from layers that have run out."""
     queues = [slot for slot in snapshot.slots if slot.granted > 1 and not slot.closing]
     demands = filter(None, map(snapshot.demands.get, {slot.demand_id for slot in queues}))
     idle = [demand for demand in demands if not demand.waiting]
@@ -42,7 +42,7 @@ def recall_held_queues(snapshot: Snapshot) -> None:
 
 
 def slots_closed(diagnostics: Mapping[int, str]) -> None:
-    """By slot: why its teardown failed, or nothing."""
+    """Confirm that slots have closed. `diagnostics` says why each teardown failed, or is empty."""
     confirmed = ledger.confirm_slots_closed(diagnostics)
     if failed := [key for key in confirmed if diagnostics[key]]:
         record_events(

@@ -40,22 +40,22 @@ class KeptView:
     """Make a new one after a transaction that used it has failed."""
 
     def __init__(self) -> None:
-        self.version = 0  # Grows with each change but the time's.
+        self.version = 0  # Grows with each change, except the passing of time.
         self.changes_taken = 0
-        self.changed_demands: set[int] | None = None  # For its user to empty. None is all of them.
+        self.changed_demands: set[int] | None = None  # The scheduler empties it. None means all.
         self._mark: int | None = None
         self._forget()
 
     def _forget(self) -> None:
         self.snapshot = Snapshot(0)
         self.changed_demands = None
-        self.watched_hosts: set[int] = set()  # The only ones that time alone can call to act on.
+        self.watched_hosts: set[int] = set()  # The only hosts that a sweep need look at.
         self._overdue: set[int] = set()  # Connected, but silent for too long.
-        self._heard_at = 0.0  # The oldest heartbeat of the other connected hosts, at the earliest.
+        self._heard_at = 0.0  # No other connected host's heartbeat is older than this.
         self._doubted: set[int] = set()
 
     def apply(self, bookings: Sequence[Placed], endings: Sequence[Placed]) -> None:
-        """Follow the ledger, which wrote these with `followed`."""
+        """Move the view by bookings and endings that the ledger wrote with `followed=True`."""
         if bookings or endings:
             self.version += 1
             self.snapshot = apply(self.snapshot, bookings, endings)
@@ -90,7 +90,7 @@ class KeptView:
             self._follow_queues(before, demands)
 
     def for_planning(self, busy_sessions: Collection[int]) -> Snapshot:
-        """Up to date, and with what providers know of the few demands that need it."""
+        """The current snapshot, with the containers, failures and slots that planning needs."""
         self.catch_up()
         view = self.snapshot
         special = Backlog.of(view).special.values()
@@ -105,7 +105,7 @@ class KeptView:
         return self.snapshot
 
     def is_behind(self, bookings: Sequence[Booking]) -> bool:
-        """Whether their sessions or demands have changed since it caught up."""
+        """Whether the bookings' sessions or demands have changed since the view caught up."""
         [changed] = sql.any_of.column(
             bool,
             sessions=int_array({booking.session_id for booking in bookings}),
@@ -120,7 +120,7 @@ class KeptView:
             self.snapshot = revise(self.snapshot, **rows, **news)
 
     def _take_changes(self, everything: bool) -> TakenChanges | None:
-        """None if some may have been missed."""
+        """Empty the list of changes. Returns None if some changes may have been missed."""
         last_mark, self._mark = self._mark, secrets.randbits(63)
         [taken] = sql.take.rows(
             TakenChanges,

@@ -25,7 +25,7 @@ class _Queue:
             list(self.take(self.length - length))
 
     def take(self, count: int) -> Iterator[tuple[float, int]]:
-        """When the first `count` came, as times and numbers of units."""
+        """Remove the first `count` units. Yields each arrival time, and how many came then."""
         while count and self._arrivals:
             since, units = self._arrivals.popleft()
             if units > count:

@@ -22,7 +22,7 @@ class HeldCores(Index):
     session_total: dict[int, int] = field(default_factory=dict)
     session_use: dict[int, int] = field(default_factory=dict)
     pool_use: dict[int, int] = field(default_factory=dict)
-    kinds: dict[str, int] = field(default_factory=dict)  # How many demands are of each.
+    kinds: dict[str, int] = field(default_factory=dict)  # The number of demands of each kind.
 
     def moved(self, change: Change) -> "HeldCores":
         if not change.demands:
@@ -50,7 +50,7 @@ class UsageTotals:
         self.session_total = defaultdict(int, usage.session_total)
         self.session_use = defaultdict(int, usage.session_use)
         self.pool_use = dict.fromkeys(snapshot.pools, 0) | usage.pool_use
-        self.charged: set[int] = set()  # The sessions whose use is no longer the snapshot's.
+        self.charged: set[int] = set()  # The sessions whose use this plan has changed.
         self.limit_grants = {limit.id: limit.grants for limit in snapshot.limits.values()}
         self.limit_hosts = {
             limit.id: set(limit.seats) for limit in snapshot.limits.values() if limit.per_host
@@ -92,11 +92,11 @@ class UsageTotals:
             self._capped[demand.id].add(host_id)
 
     def capped_hosts(self, demand: DemandView) -> Set[int]:
-        """The hosts on which it has reached its `max_per_host`."""
+        """The hosts on which the demand has reached its `max_per_host`."""
         return self._capped.get(demand.id, NO_HOSTS)
 
     def oversized_hosts(self, demand: DemandView) -> Set[int]:
-        """The hosts that it wants whole, with more cores than the maximums now allow it."""
+        """For a whole-host demand, the hosts with more cores than its maximums now allow."""
         if not demand.shape.whole_host or (headroom := self.headroom(demand)) == inf:
             return NO_HOSTS
         return {host.id for host in self.snapshot.hosts if host.size.millicores > headroom}
@@ -118,7 +118,7 @@ class UsageTotals:
         return len(self.limit_hosts[limit.id]) if limit.per_host else self.limit_grants[limit.id]
 
     def full_limits(self, demand: DemandView) -> list[LimitView]:
-        """The limits that stop it everywhere. A full per-host limit allows its seated hosts."""
+        """The limits that stop the demand everywhere. A per-host one allows hosts with a seat."""
         limits = (self.snapshot.limits[limit_id] for limit_id in demand.limit_ids)
         return [
             limit
@@ -127,7 +127,7 @@ class UsageTotals:
         ]
 
     def seated_hosts(self, demand: DemandView) -> set[int] | None:
-        """The only hosts that its per-host limits allow, or None if they allow any."""
+        """The only hosts that the demand's per-host limits allow, or None if they allow any."""
         full = [
             self.limit_hosts[limit_id]
             for limit_id in demand.limit_ids

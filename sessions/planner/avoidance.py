@@ -27,7 +27,7 @@ class HostAvoidance:
         self._queues: dict[int, dict[frozenset[int], UnitQueue]] = {}
 
     def variants(self, demand: DemandView) -> Iterable[DemandView]:
-        """The demand with each `kept_off` that some waiting unit has, retries first."""
+        """A copy of the demand for each set of hosts that its units must avoid, retries first."""
         if demand.id not in self._snapshot.failures:
             return (demand,)
         if demand.id not in self._queues:
@@ -35,7 +35,7 @@ class HostAvoidance:
         return (queue.demand for queue in self._queues[demand.id].values())
 
     def take(self, variant: DemandView) -> int | None:
-        """Use up one unit of a variant. Returns it if it is a retry."""
+        """Use up one unit of a variant. Returns the unit if it is a retry, or else None."""
         if variant.id not in self._queues:
             return None
         queues = self._queues[variant.id]
@@ -48,12 +48,12 @@ class HostAvoidance:
         return unit
 
     def barred(self, demand: DemandView) -> frozenset[int]:
-        """The hosts that none of its waiting units may use."""
+        """The hosts that none of the demand's waiting units may use."""
         kept_off = [variant.kept_off for variant in self.variants(demand)]
         return frozenset.intersection(*kept_off) if kept_off else NO_HOSTS
 
     def allowed_hosts(self, demand: DemandView, accounts: UsageTotals) -> set[int] | None:
-        """The only hosts that its failures, seats and maximums allow, or None for any."""
+        """The only hosts that the demand's failures, seats and maximums allow, or None for any."""
         host_ids = accounts.seated_hosts(demand) if demand.limit_ids else None
         barred = self.barred(demand)
         if demand.max_per_host or demand.shape.whole_host:

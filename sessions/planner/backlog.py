@@ -16,7 +16,8 @@ class Backlog(Index):
     waiting: Mapping[int, DemandView] = field(default_factory=dict)
     delayed: Mapping[int, float] = field(default_factory=dict)  # Those with a `start_after`.
     special: Mapping[int, DemandView] = field(default_factory=dict)  # See `_is_special`.
-    shapes: dict[Shape, int] = field(default_factory=dict)  # How many of them have each.
+    # The number of waiting demands of each shape.
+    shapes: dict[Shape, int] = field(default_factory=dict)
     ranks: Mapping[int, tuple[int, Rank]] = field(default_factory=dict)  # By session: pool, rank.
     turns: Mapping[int, list[Rank]] = field(default_factory=dict)  # By pool, sorted.
 
@@ -79,7 +80,7 @@ def _waits(snapshot: Snapshot, demand: DemandView) -> bool:
 
 
 def _is_special(snapshot: Snapshot, demand: DemandView) -> bool:
-    """Whether it needs more of a cycle than its turn at the open hosts' free cores."""
+    """Whether placing the demand takes more than finding free cores on any open host."""
     shape = demand.shape
     return bool(
         shape.named_host

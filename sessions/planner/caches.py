@@ -7,7 +7,7 @@ from heapq import heapify, heappop, heapreplace
 from sessions.planner.rooms import Room
 from sessions.planner.views import DemandView, HostView
 
-Holder = tuple[int, float, int]  # The landmarks that it lacks, the share of it in use, and its id.
+Holder = tuple[int, float, int]  # A host's missing landmarks, its load and its id.
 
 
 class CachedHosts:
@@ -16,7 +16,7 @@ class CachedHosts:
         self._heaps: dict[tuple[int, frozenset[int]], list[Holder]] = {}
 
     def find(self, demand: DemandView, find: Callable[[list[int]], Room | None]) -> Room | None:
-        """The least loaded of those that hold the most. `find` gives a host's room, if it fits."""
+        """The least loaded of the hosts that cache the most. `find` gives a host's room."""
         key = demand.id, demand.kept_off
         if (holders := self._heaps.get(key)) is None:
             holders = self._heaps[key] = [

@@ -49,7 +49,7 @@ def mismatch(shape: Shape, host: HostView) -> str | None:
 
 
 def refusal(shape: Shape, host: HostView) -> str | None:
-    """Why the host's agent could not run it. This holds in a render partition too."""
+    """Why the host's agent could not run the shape. This holds in a render partition too."""
     if shape.shell and shape.shell != host.shell:
         return "shell"
     if not shape.capabilities <= host.capabilities:
@@ -68,7 +68,7 @@ def need_on(shape: Shape, host: HostView) -> Size:
 
 
 def need_of(shape: Shape, size: Size) -> Size:
-    """What must be free, of a host or a container of this size."""
+    """What must be free for one unit, in a host or a container of this size."""
     if not shape.whole_host:
         return shape.need
     # A driver has memory but no cores, and may be waiting for this very frame.

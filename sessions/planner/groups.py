@@ -9,7 +9,8 @@ from sessions.planner.indexes import Change, Index, add_to, resorted, updated
 from sessions.planner.views import DemandView, HostView
 
 Likeness = tuple[object, ...]
-HostRank = tuple[int, int]  # Minus its free millicores, and its id: the emptiest sorts first.
+# A host's free millicores, negated, and its id: the emptiest sorts first.
+HostRank = tuple[int, int]
 
 
 class AlikeHosts(NamedTuple):
@@ -27,7 +28,7 @@ NONE_ALIKE = AlikeHosts([], [], 0, 0)
 @dataclass(frozen=True)
 class HostGroups(Index):
     groups: Mapping[Likeness, AlikeHosts] = field(default_factory=dict)
-    # The words that demands use, with how many do. A host so named is a group of its own.
+    # How many demands mention each tag or host name. A host that is named gets its own group.
     named: dict[str, int] = field(default_factory=dict)
 
     def moved(self, change: Change) -> "HostGroups":

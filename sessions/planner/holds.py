@@ -101,7 +101,7 @@ class HeldHosts:
 
     def _worth_holding(self, shape: Shape, room: Room) -> bool:
         if shape.need.gpus and not room.free.gpus:
-            return False  # It waits for a GPU, which idle cores bring no closer.
+            return False  # The unit waits for a GPU, so idling cores would not help.
         reserved = self._rooms.reserved.get(room.host.id)
         return not reserved or not shortage(
             need_on(shape, room.host), minus(room.host.size, reserved)

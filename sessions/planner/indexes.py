@@ -23,7 +23,7 @@ class Change(NamedTuple):
 
 
 class Index:
-    """Never altered once made, since snapshots share it. Made with no arguments, it is empty."""
+    """A look-up table over a snapshot. Never altered, since snapshots share it. Starts empty."""
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
@@ -46,7 +46,7 @@ def add_to(totals: dict[K, int], key: K, amount: int) -> None:
 
 
 def updated(old: Mapping[K, Any], news: Mapping[K, Any]) -> Mapping[K, Any]:
-    """With the news, in which None takes an entry out."""
+    """`old` with `news` laid over it, where None removes a key. `old` itself if nothing changes."""
     new: dict[K, Any] | None = None
     for key, value in news.items():
         if value is not old.get(key):
@@ -59,7 +59,7 @@ def updated(old: Mapping[K, Any], news: Mapping[K, Any]) -> Mapping[K, Any]:
 
 
 def resorted(old: list[Any], removed: Collection[Any], added: Collection[Any]) -> list[Any]:
-    """A sorted list, without some of its items and with others."""
+    """A copy of the sorted list `old`, with these items removed and added."""
     if not old:
         return sorted(added)
     new = old.copy()

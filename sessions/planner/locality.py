@@ -1,4 +1,4 @@
-"""A preferred host, then its rack, then anywhere, each after its wait."""
+"""Offers a demand its preferred hosts, then after a wait their racks, and then any host."""
 
 from collections.abc import Callable, Iterable, Mapping
 

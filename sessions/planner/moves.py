@@ -1,4 +1,4 @@
-"""The next snapshot from the last one, at the cost of what changed. Neither is altered."""
+"""Makes the next snapshot from the last, which is left unaltered. Only changed rows cost time."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -34,7 +34,7 @@ class Placed(Protocol):
 
 
 def apply(view: Snapshot, bookings: Iterable[Placed], endings: Iterable[Placed]) -> Snapshot:
-    """As the ledger starts and ends grants. What follows, such as a retry, needs `revise`."""
+    """The snapshot after these grants start and end. Sequels, such as a retry, need `revise`."""
     on_hosts: dict[int, Size] = {}
     in_containers: dict[int, Size] = {}
     moves: dict[int, list[tuple[Placed, int]]] = defaultdict(list)
@@ -81,7 +81,7 @@ def revise(
     demands: Mapping[int, DemandView | None] = NO_NEWS,
     **fields: Any,
 ) -> Snapshot:
-    """With these rows in place of the old, and any other `fields`, such as `now`.
+    """The snapshot with these rows replaced, and with any other `fields`, such as `now`.
 
     None takes a row out. A session is in the view for just as long as one of its demands is.
     """

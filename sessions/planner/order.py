@@ -65,7 +65,7 @@ def serve_in_turn(
     owed: Mapping[int, int],
     stop: Callable[[], bool],
 ) -> None:
-    """`take_turns`, for sessions already lined up: a heap for each pool, which it uses up."""
+    """Like `take_turns`, but given a heap of sessions for each pool. It consumes the heaps."""
     snapshot = accounts.snapshot
 
     def rank_of(pool: PoolView) -> Rank:

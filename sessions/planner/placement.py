@@ -58,7 +58,7 @@ class Placement:
         }
         self.left = UnitsLeft(due)
         self.held: Counter[int] = Counter()
-        self.kept: dict[int, int] = {}  # A host, and a demand for which room on it stands idle.
+        self.kept: dict[int, int] = {}  # By host, the demand for which its room is kept idle.
         self.bookings: list[Booking] = []
 
     def is_full(self) -> bool:
@@ -101,7 +101,7 @@ class Placement:
                 self.left[demand.id] = 0
 
     def fill_hosts(self, only_refill: bool = False) -> None:
-        # Owed work also keeps room that is still being freed.
+        # A pool that is owed cores also keeps the room that stopping grants will free.
         awaits_room = not only_refill and self.snapshot.removals and any(self.owed.values())
 
         # A refill ends once no waiting shape fits the cores that are left, unless hosts are held.
@@ -127,7 +127,7 @@ class Placement:
                 stop=is_done,
             )
         if is_done() and not (only_refill or self.is_full()):
-            # With no core free, a turn does nothing for a plain demand but start its clock.
+            # With no core free, a plain demand needs a turn only to start its `unfit_since`.
             unclocked = map(
                 self.due.__getitem__, filterfalse(self.holds.unfit_since.__contains__, self.due)
             )
@@ -158,7 +158,7 @@ class Placement:
         return self._is_admitted(demand) and demand.session_id not in self.snapshot.busy_sessions
 
     def _may_hold(self, demand: DemandView) -> bool:
-        """Not over budget. The farm's room for drivers takes no cores, and serves every pool."""
+        """A pool that is over budget may hold no host, except for drivers, which take no cores."""
         return not (
             self.over_budget
             and self.snapshot.pool_of(demand).over_budget

@@ -17,7 +17,7 @@ def plan(
     only_refill: bool = False,
     placing: Callable[..., Placement] = Placement,
 ) -> Plan:
-    """With `only_refill` it stops once nothing more fits, and looks for no starved pool.
+    """Decide what to book. `only_refill` stops once nothing fits, and seeks no starved pool.
 
     The forecast of a large farm gives its own `placing`, which books many units at a time.
     """

@@ -84,7 +84,7 @@ class Eviction:
             return False
         found = self._make_room(demand, allowance)
         if found is None:
-            # Otherwise a larger claim, or a demand that may use every host, might do.
+            # Give up on the shape, unless a larger claim or an unrestricted demand might fit.
             if not (
                 demand.shape.whole_host or demand.max_per_host or self.avoidance.barred(demand)
             ):
@@ -157,7 +157,7 @@ class Eviction:
         return None
 
     def _affordable(self, victims: list[Candidate], *, round_up: bool) -> bool:
-        """Whether the last of them leaves its pool and its session with their shares.
+        """Whether taking the last victim too leaves its pool and its session their shares.
 
         With `round_up`, a session that is above its share may fall below it by part of a grant.
         """

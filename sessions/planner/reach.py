@@ -29,12 +29,12 @@ def least_millicores(shape: Shape, hosts: Iterable[HostView]) -> int:
 
 
 def unit_millicores(shape: Shape, rooms: Rooms) -> int:
-    """The least that one unit takes, of a shape that some host suits."""
+    """The fewest millicores that one unit takes. Some host must suit the shape."""
     return need_on(shape, rooms.suitable(shape)[0].sample).millicores
 
 
 def seated_units(demand: DemandView, accounts: UsageTotals, rooms: Rooms) -> int | None:
-    """The most units that its per-host limits let run at once, or None if it has none."""
+    """The most units that the demand's per-host limits let run at once, or None without any."""
     limits = [accounts.snapshot.limits[limit_id] for limit_id in demand.limit_ids]
     seats = min((limit.maximum for limit in limits if limit.per_host), default=None)
     if seats is None:
@@ -63,7 +63,7 @@ def memory_on_offer(demand: DemandView, snapshot: Snapshot, rooms: Rooms) -> lis
             for container in containers.open_to(demand)
             if not containers.mismatch(demand._replace(shape=shape), container)
         ]
-    # Use and working hours end by themselves. Any other closed host might keep it waiting for ever.
+    # A host that is in use or in working hours reopens by itself; other closed ones may never.
     return [
         host.size.memory
         for host in snapshot.hosts

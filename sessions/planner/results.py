@@ -20,7 +20,7 @@ class Booking(NamedTuple):
     memory: int
     gpus: int
     gpu_memory: int
-    unit: int | None = None  # A retry, or else whichever unit is next.
+    unit: int | None = None  # A retry's unit, or None for whichever is next.
     slot_id: int | None = None  # The slot whose room it uses, or `NEW_SLOT` if it opens one.
 
     @property
@@ -74,11 +74,11 @@ class Plan(NamedTuple):
     clocks: Clocks
     claims: list[Claim]
     more: bool = False  # It stopped at the cap on bookings: plan again at once.
-    closing: Sequence[int] = ()  # Slots.
+    closing: Sequence[int] = ()  # The ids of the slots to close.
 
 
 class PoolShare(NamedTuple):
-    """In millicores."""
+    """A pool's fair share, use and demand, in millicores."""
 
     share: Fraction
     use: int

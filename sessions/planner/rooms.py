@@ -17,7 +17,7 @@ by_rank = attrgetter("rank")
 
 
 class Room:
-    """It has its group's ranks, and not the group: that cycle would keep old snapshots alive."""
+    """One host's free room. A reference to its group would keep old snapshots in memory."""
 
     __slots__ = ("free", "host", "rank", "ranks")
 
@@ -63,7 +63,7 @@ class Group:
 
     @property
     def rooms(self) -> list[Room]:
-        """Those with cores free, the emptiest first."""
+        """The rooms that have cores free, the emptiest first."""
         return [self.room(host_id) for _, host_id in self.ranks]
 
     def room(self, host_id: int) -> Room:
@@ -158,7 +158,7 @@ class Rooms:
         return groups
 
     def among(self, shape: Shape, host_ids: Iterable[int]) -> Iterator[Room]:
-        """The rooms of those of these hosts that could run the shape."""
+        """The rooms of the given hosts that could run the shape."""
         groups = set(self.suitable(shape))
         known = ((self.group_of(key), key) for key in host_ids if key in self.hosts)
         return (group.room(key) for group, key in known if group in groups)

@@ -189,10 +189,10 @@ class FairShares:
 
 
 def is_exempt(session: SessionView) -> bool:
-    """Whether preemption leaves its grants alone."""
+    """Whether preemption leaves the session's grants alone."""
     return session.no_preempt or session.ended or session.kind == "reservation"
 
 
 def pool_shares(snapshot: Snapshot) -> dict[int, PoolShare]:
-    """By pool id."""
+    """Each pool's share, by its id."""
     return FairShares(snapshot, Rooms(snapshot)).pools

@@ -23,7 +23,7 @@ LEAST_SLACK_SECONDS = 0.2
 def out_of_turn(
     placement: Placement, slots: Sequence[SlotView], fed: Mapping[int, int]
 ) -> set[int]:
-    """Those of these slots whose room another demand should have.
+    """The ids of the given slots whose room another demand should have.
 
     `placement` has used up the free room, and has `fed` some of each demand's units to its slots.
     """
@@ -51,7 +51,7 @@ def out_of_turn(
 
 
 def _more_urgent(placement: Placement, demand: DemandView) -> Iterator[DemandView]:
-    """By what someone asked for, and not just by the balance of shares."""
+    """The demands that outrank this one by a setting, and not just by the balance of shares."""
     snapshot = placement.snapshot
     session = snapshot.sessions[demand.session_id]
     own_pool = snapshot.pools[session.pool_id]
@@ -76,7 +76,7 @@ def _urgency(session: SessionView, pool: PoolView) -> tuple[int, float]:
 
 
 class _Trial(Placement):
-    """A demand takes its own slots first, then room that is coming free anyway, then any."""
+    """A plan with the slots' room freed. A demand tries its own slots, closing ones, then any."""
 
     def __init__(
         self, real: Placement, slots: Sequence[SlotView], spared: Sequence[SlotView]

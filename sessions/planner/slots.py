@@ -30,7 +30,7 @@ def unwanted_slots(snapshot: Snapshot) -> list[int]:
 
 
 class SlotFeeder:
-    """Its bookings name their slots, and have no size: the slots have the room already."""
+    """Books units into open slots. Those bookings have no size, since the slots hold the room."""
 
     def __init__(self, placement: Placement) -> None:
         self._placement = placement
@@ -47,12 +47,12 @@ class SlotFeeder:
                 self._slots.append(slot)
 
     def feed_idle(self) -> None:
-        """Before any new room is taken. One that gets no unit closes."""
+        """Give each idle slot a unit, or close it. Call before any new room is booked."""
         starved = {slot.id for slot in self._slots if not (slot.granted or self._feed(slot))}
         self._close(starved)
 
     def finish(self) -> list[Booking]:
-        """After new room is taken: all the plan's bookings."""
+        """Returns all the plan's bookings. Call after new room is booked."""
         placement = self._placement
         taken = [self._with_slot(booking) for booking in placement.bookings]
         if not self._slots:
@@ -109,7 +109,7 @@ class SlotFeeder:
         return False
 
     def _fill_queues(self) -> None:
-        """A unit at a time to the shortest queues, so that the slots run out together."""
+        """Add a unit at a time to the shortest queues, so that the slots run out together."""
         depths = {
             slot: min(ceil(QUEUE_SECONDS / slot.pace), MOST_QUEUED)
             for slot in self._slots

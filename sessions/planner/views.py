@@ -25,7 +25,7 @@ class HostView(NamedTuple):
     tags: frozenset[str] = frozenset()
     rack: str = ""
     closed: str = ""  # Its status, if it takes no work: see `sessions/hosts/status.py`.
-    trouble: str = ""  # In its agent's words.
+    trouble: str = ""  # What is wrong with the host, in its agent's words.
     admins_only: str = ""  # If it cannot confine frames: the cure, in its agent's words.
     shell: str = "sh"
     capabilities: frozenset[str] = frozenset()
@@ -40,11 +40,11 @@ class Shape(NamedTuple):
     excluded_hosts: frozenset[str] = frozenset()
     named_host: str = ""
     whole_host: bool = False
-    lent: bool = False  # A render partition, which its owner's lock or working hours let in.
-    confined: bool = False  # Not an admin's.
+    lent: bool = False  # A render partition: it may use a host that its owner has closed.
+    confined: bool = False  # The work is not an admin's, so its host must confine it.
     short_lived_hosts: frozenset[str] = frozenset()  # Their time limit would cut a unit short.
     excluded_tags: frozenset[str] = frozenset()  # A host must have none of them.
-    shell: str = ""  # That of its text command. A list runs on any host.
+    shell: str = ""  # The shell that a text command needs. A list runs on any host.
     capabilities: frozenset[str] = frozenset()
     beside_drivers: bool = False  # With `whole_host`: jobs' drivers may keep their memory there.
 
@@ -73,11 +73,11 @@ class DemandView(NamedTuple):
     start_after: float | None = None
     resource_type: str = ""
     driver: bool = False  # Runs only in a slice of one of the farm's driver reservations.
-    shunned_hosts: frozenset[str] = frozenset()  # They have failed it: tried last.
+    shunned_hosts: frozenset[str] = frozenset()  # Hosts that have failed it are tried last.
     kept_off: frozenset[int] = frozenset()  # Hosts' ids, set for some units by `HostAvoidance`.
     max_per_host: int | None = None
     short: bool = False  # Its last grants ran so briefly that the next are worth queueing.
-    landmarks: frozenset[str] = frozenset()  # Stand for its job's inputs: see `caches.py`.
+    landmarks: frozenset[str] = frozenset()  # A sample of its job's inputs: see `caches.py`.
 
 
 class Failures(NamedTuple):
@@ -85,7 +85,7 @@ class Failures(NamedTuple):
 
     retries: int  # How many of its waiting units have failed before.
     first_retries: Sequence[tuple[int, frozenset[int]]]  # Each unit, and the hosts that failed it.
-    resting: frozenset[int] = frozenset()  # They have just failed several of its units in a row.
+    resting: frozenset[int] = frozenset()  # Hosts that have just failed several units in a row.
 
 
 class SessionView(NamedTuple):
@@ -168,7 +168,7 @@ class SlotView(NamedTuple):
 
     @property
     def slot_id(self) -> None:
-        """As a `Placed`, it holds room of its own."""
+        """None, so that `apply` treats a slot as a grant that holds its own room."""
 
 
 class Removal(NamedTuple):

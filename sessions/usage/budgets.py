@@ -27,7 +27,7 @@ class Budget(NamedTuple):
 
     @property
     def mark(self) -> float:
-        """`SPENT` or `LOW` once it has been reached, and 0 before."""
+        """The highest of `SPENT` and `LOW` that the use has reached, or 0."""
         return next((mark for mark in (SPENT, LOW) if self.used >= mark * self.limit), 0)
 
     @property
@@ -61,7 +61,7 @@ def used_in_period(pools: Sequence[Pool], now: datetime) -> dict[int, float]:
 
 
 def budgets(pools: Iterable[Pool] | None = None) -> dict[int, Budget]:
-    """By pool id, for those that have one. By default, of every pool."""
+    """By pool id, the budgets of these pools, or of all. Pools without one are left out."""
     now = timezone.now()
     found = Pool.objects.exclude(budget=None) if pools is None else pools
     limits = {pool: pool.budget for pool in found if pool.budget is not None}
@@ -75,7 +75,7 @@ def budgets(pools: Iterable[Pool] | None = None) -> dict[int, Budget]:
 
 
 def review_budgets(pool_ids: Sequence[int]) -> None:
-    """In the scheduler's sweep. A pool that is being edited is left to `review_edited`."""
+    """Mark and warn of used budgets, in the sweep. A locked pool is left to `review_edited`."""
     rows = Pool.objects.filter(pk__in=pool_ids).select_for_update(skip_locked=True, no_key=True)
     pools = list(rows)
     found = budgets(pools)
@@ -112,7 +112,7 @@ def _warn(pool: Pool, budget: Budget) -> None:
 
 
 def _period_days(period: str, day: date) -> tuple[date, date]:
-    """Its first day, and the next period's. A week starts on Monday."""
+    """The first day of the period around `day`, and of the next. A week starts on Monday."""
     if period == Pool.Period.DAY:
         return day, day + DAY
     if period == Pool.Period.WEEK:

@@ -41,7 +41,7 @@ def enqueue_counting() -> None:
 
 
 def count_some() -> None:
-    """The task. It leaves the list to another that is already at work on it."""
+    """The background task that counts grants. It returns at once if another is counting."""
     for _ in range(BATCHES_PER_TASK):
         with transaction.atomic():
             if not all(sql.try_turn.column(bool, key=COUNTING_LOCK)) or not _count_batch():
@@ -49,7 +49,7 @@ def count_some() -> None:
 
 
 def count_all() -> Iterator[None]:
-    """Yields after each commit but the last."""
+    """Count every ended grant now. Yields after each commit but the last."""
     while True:
         with transaction.atomic():
             sql.take_turn(key=COUNTING_LOCK)
@@ -69,7 +69,7 @@ def _count_batch() -> bool:
 
 
 def keep_labels(session_id: int) -> None:
-    """Call before a job's row is deleted, under its lock: its grants are charged to its show."""
+    """Keep a job's show and shot for its grants. Call under its lock, before deleting its row."""
     sql.keep_labels(session=session_id)
 
 

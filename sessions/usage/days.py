@@ -1,4 +1,4 @@
-"""The farm's days: those that the accounts hold, and around them those of FARM_TIME_ZONE."""
+"""Where the farm's days begin: as the accounts stored them, or else by FARM_TIME_ZONE."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Calendar:
 
     @classmethod
     def covering(cls, earliest: datetime, latest: datetime) -> "Calendar":
-        """With every stored day, and at least a day to spare on either side of these moments."""
+        """A calendar of every stored day, and at least a day on either side of these moments."""
         stored = list(UsageDay.objects.order_by("day").values_list("day", "starts_at", "ends_at"))
         first = stored[0][0] if stored else farm_date(earliest)
         starts = [row[1] for row in stored] + [stored[-1][2] if stored else midnight(first)]

@@ -36,7 +36,7 @@ BOOKING_WAIT = Histogram("booking_wait", (0.1, 1, 5, 15, 60, 300, 900, 3600, 144
 
 
 def count_attempts(causes: Iterable[str]) -> None:
-    """They count once the transaction commits: a cycle that fails ends them again."""
+    """Attempts count once the transaction commits, since a failed cycle ends them again."""
     transaction.on_commit(partial(_count_attempts, list(causes)))
 
 

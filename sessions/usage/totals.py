@@ -43,7 +43,7 @@ def core_hours_by_pool(first_day: date) -> dict[int, float]:
 
 
 def earliest_start(since: datetime, most_grants: int) -> datetime:
-    """`since`, or the first later moment at which its day can be cut by reading so few grants."""
+    """`since`, moved later if cutting its day there would read more than `most_grants`."""
     now = timezone.now()
     calendar = Calendar.covering(now, now)
     next_day = calendar.start_of(calendar.day_of(since) + DAY)
@@ -91,7 +91,7 @@ class Usage:
 
     @property
     def days(self) -> tuple[date, date]:
-        """The first and the last that it covers, up to today."""
+        """The first and the last day that the question covers, up to today."""
         last = min(self.until - timedelta.resolution, self.now)
         return self.calendar.day_of(self.since), self.calendar.day_of(last)
 
@@ -102,7 +102,7 @@ class Usage:
         return other
 
     def rows(self) -> Iterator[Row]:
-        """All of them, a few in memory at a time."""
+        """Every row, with only a few in memory at a time."""
         statement, parameters = self._query(self.since, self.until)
         with transaction.atomic():
             sql.plan_for_all_rows()
@@ -112,7 +112,7 @@ class Usage:
                     yield from (self._row(*values) for values in some)
 
     def largest(self, most: int | None = None) -> list[Row]:
-        """Those with the most core-hours, largest first."""
+        """The rows with the most core-hours, largest first."""
         return self._read(self.since, self.until, most=most, largest_first=True)
 
     def page(self, size: int, after: Sequence[Any] = ()) -> list[Row]:

@@ -1,6 +1,6 @@
 """The site's submission hook, which may amend or refuse each job.
 
-Call these between validation and storing, in no transaction: the hook may take seconds.
+Call these between validation and storing, outside any transaction: the hook may take seconds.
 """
 
 import logging
@@ -45,7 +45,7 @@ def review_jobs(
     user = actor.user if "adds_to" in facts else actor.require_user()
     assert user is not None
     if not connection.in_atomic_block:
-        connection.close()  # Or a slow hook would use up the web process's pool.
+        connection.close()  # Frees a pooled connection while a slow hook runs.
     try:
         submission = {"user": user.username, "role": user.role, "via": actor.via, **facts}
         results = call_hook(documents, submission)

@@ -82,7 +82,7 @@ def _layer(layer: Mapping[str, Any]) -> Data:
 
 
 def _written(layer: Data, shown: Data, before: Data, job: Data, is_moved: bool) -> Data:
-    """A layer that the hook was given and returned, as a job file's."""
+    """A layer that the hook was given and returned, in a job file's notation."""
     kept = [key for key in Layer.SETTINGS if key in layer and layer[key] == shown[key]]
     written = layer | {
         key: Layer.SETTINGS[key].notation.in_job_file(layer[key])
@@ -107,7 +107,7 @@ def _without_unset_memory(layer: Data) -> Data:
 
 
 def _changes(old: Data, new: Data, declared: Mapping[str, Setting]) -> Data:
-    """By key, the value that it had. For a mapping, the names whose entries changed."""
+    """The old value of each changed setting or, for a mapping, the names of changed entries."""
     changes = {}
     for key, each in declared.items():
         was, now = old.get(key, each.default), new.get(key, each.default)

@@ -30,7 +30,7 @@ class HookRefusal(Exception):
 
 
 def call_hook(jobs: list[dict[str, Any]], submission: dict[str, Any]) -> list[Any]:
-    """What it made of each job. With no jobs, it is only imported."""
+    """The hook's result for each job. With no jobs, the hook is only imported."""
     timeout = settings.FARM_SUBMISSION_HOOK_TIMEOUT
     request = {"hook": settings.FARM_SUBMISSION_HOOK, "timeout": timeout}
     request |= {"jobs": jobs, "submission": submission}
@@ -67,7 +67,7 @@ def hook_warning() -> str:
 
 
 def _run(request: str, seconds: float) -> tuple[int | None, str]:
-    """Files and not pipes, which a process that the hook started could hold open."""
+    """Run the hook's process. It uses files, since a child of the hook could hold a pipe open."""
     with TemporaryFile("w+") as asked, TemporaryFile("w+", errors="replace") as answered:
         asked.write(request)
         asked.seek(0)

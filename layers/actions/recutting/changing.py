@@ -42,12 +42,12 @@ RECUT_KEYS = frozenset(key for key, each in Layer.SETTINGS.items() if each.recut
 
 
 def lock_to_recut(layer_id: int, actor: Actor) -> Layer:
-    """Lock its job, the dependency graph, and the jobs that are linked with it or follow it."""
+    """Lock the layer's job, the dependency graph, and the jobs linked with it or following it."""
     job_id = find_row(Layer.objects.only("job"), layer_id).job_id
     changeable_job(job_id, actor)
     jobs = following_jobs(job_id, actor) | _linked_jobs(layer_id)
     if Dependency.objects.filter(job__in=jobs).exists():
-        wait_until_free(jobs)  # Or everyone would wait for the graph.
+        wait_until_free(jobs)  # Waiting with the graph locked would stall every other change to it.
         lock_advisory(GRAPH_LOCK)
     lock_sessions(jobs)
     if not jobs.issuperset(_linked_jobs(layer_id)):
@@ -157,7 +157,7 @@ def _recut(
         resize="chunk" in settings,
         may_cut_finished=has_a_file_a_frame(layer.outputs),
     )
-    # It holds these locks already, but for a job that has become active since it took them.
+    # `lock_to_recut` took these locks, except on a job that has become active since.
     following = lock_free_sessions(following_jobs(job.pk, actor))
     locked = following | _linked_jobs(layer.pk)
     remake_in = () if keep_stale else following

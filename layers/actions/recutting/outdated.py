@@ -52,7 +52,7 @@ def find_outdated(
     locked: Collection[int],
     remake_in: Collection[int],
 ) -> Outdated:
-    """Call it before any chunk is replaced. It marks as stale all that is not to be made again."""
+    """Find what must be made again, and mark the rest stale. Call before replacing any chunk."""
     outdated = Outdated()
     if not plan.changes_results:
         return outdated
@@ -86,7 +86,7 @@ def find_outdated(
 def remake(
     layer: Layer, plan: RecutPlan, outdated: Outdated, changes: FrameChanges, actor: Actor
 ) -> None:
-    """Call it once the chunks have been replaced. It settles `changes`, so no job ends between."""
+    """Retry what is outdated, once chunks are replaced. Settles `changes` in the same step."""
     ids = outdated.to_remake
     heirs = [chunk.numbers[0] for chunk in plan.new if ids.intersection(chunk.sources)]
     chosen = Q(among("pk", ids)) | Q(among("number", heirs, "int"), layer=layer)

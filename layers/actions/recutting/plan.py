@@ -30,7 +30,7 @@ class NewChunk(NamedTuple):
 
 
 class _Fate(NamedTuple):
-    """Neighbouring frames share a new chunk only if they have the same."""
+    """What becomes of a frame. Neighbours share a new chunk only if their fates are equal."""
 
     state: str
     left_killed: bool = False
@@ -54,7 +54,7 @@ class RecutPlan:
 
 
 def has_a_file_a_frame(outputs: Iterable[str]) -> bool:
-    """If not, a chunk's file is named for, or holds, its whole range, and a cut spoils it."""
+    """Whether each frame has its own file. If not, cutting a chunk spoils the chunk's file."""
     return all(tokens_in(pattern) == {"frame"} for pattern in outputs)
 
 
