@@ -6,10 +6,11 @@ from random import Random
 from typing import NamedTuple
 from unittest import mock
 
+from django.core.management import call_command
 from django.db import connection
 
 from benchmarks import night_work
-from benchmarks.night_work import FAILURES, HOUR, STEP, Night, Submission, in_steps
+from benchmarks.night_work import HOUR, STEP, Night, Submission, Work, in_steps
 from layers.models import Job
 from sessions.check import differences
 from sessions.common.queries import keep_plans
@@ -47,12 +48,13 @@ class Attempt(NamedTuple):
 class Replay:
     """It stands in for the agents, and only it knows how long each attempt will take."""
 
-    def __init__(self, night: Night, seed: int) -> None:
-        self.night, self.seed = night, seed
+    def __init__(self, night: Night) -> None:
+        self.night = night
+        self.luck = 0  # Another value draws anew the times of all attempts that begin afterwards.
         self.scheduler = Scheduler()
         self.now = 0.0
         self.speeds: dict[int, float] = {}
-        self.seconds: dict[int, dict[int, float]] = {}  # By layer.
+        self.works: dict[int, Work] = {}  # By layer.
         self.job_ids: dict[str, int] = {}
         self.attempts: dict[int, Attempt] = {}
         self.last_grant = 0
@@ -64,6 +66,7 @@ class Replay:
     def hours(self) -> Iterator[int]:
         """Plays the night to its end, and stops on each hour since the evening began."""
         with mock.patch("django.utils.timezone.now", lambda: self.moment):
+            call_command("flush", interactive=False, inhibit_post_migrate=True)
             self._set_clock(-24 * HOUR)
             self._make_pools()
             self._play_past()
@@ -123,7 +126,7 @@ class Replay:
         made = submit(*layers, deadline=due.isoformat(), **job.settings)
         self.job_ids[job.settings["name"]] = made.pk
         for layer, work in zip(made.layers.all(), job.layers, strict=True):
-            self.seconds[layer.pk] = work.seconds
+            self.works[layer.pk] = work
 
     def _cycle(self, *, sweep: bool) -> None:
         ended = [key for key, attempt in self.attempts.items() if attempt.ends <= self.now]
@@ -136,11 +139,9 @@ class Replay:
         for grant_id, job_id, layer_id, number, host_id, tries, is_stopped in rows:
             if grant_id > self.last_grant:
                 self.last_grant = grant_id
-                seconds, cause = self.seconds[layer_id][number] / self.speeds[host_id], "succeeded"
-                luck = Random(f"{self.seed} {self.seconds[layer_id][number]} {tries}")
-                if luck.random() < FAILURES:
-                    seconds, cause = seconds * luck.uniform(0.01, 1), "failed"
-                ends = self.now + in_steps(seconds)
+                seconds, fails = self.night.attempt(self.works[layer_id], number, tries, self.luck)
+                ends = self.now + in_steps(seconds / self.speeds[host_id])
+                cause = "failed" if fails else "succeeded"
                 self.attempts[grant_id] = Attempt(job_id, self.now, ends, cause)
                 news = {"kind": "started", "received_at": self.moment}
                 started.append(Report(grant_id=grant_id, session_id=job_id, **news))

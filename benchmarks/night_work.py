@@ -16,11 +16,20 @@ POOLS = {  # Weight and mode.
 }
 LIMITS = {"houdini": 14, "nuke": 24}
 JOBS = {"lighting": 14, "fx": 5, "comp": 8, "animation": 6}
-LATE_JOBS = 2  # Submitted in the middle of the night, which no forecast can foresee.
 # What the farm has seen before of a job's work, by share; and how far that differs, as a logarithm.
 PASTS = {"version": 0.65, "shot": 0.25, "none": 0.1}
 DIFFERENCES = {"version": 0.15, "shot": 0.4}
-OUTLIERS, FAILURES = 0.01, 0.03  # Of chunks, and of attempts.
+
+
+class Mishaps(NamedTuple):
+    """What no forecast can foresee."""
+
+    outliers: float = 0  # The share of chunks that take two to four times as long.
+    failures: float = 0  # The share of attempts that fail part of the way through.
+    late_jobs: int = 0  # Submitted in the middle of the night.
+
+
+CALM, ROUGH = Mishaps(), Mishaps(0.01, 0.03, 2)
 
 
 class Machine(NamedTuple):
@@ -36,7 +45,8 @@ class Work(NamedTuple):
     """A layer."""
 
     settings: dict[str, Any]
-    seconds: dict[int, float]  # By a chunk's first frame, on a host of speed 1.
+    usual: dict[int, float]  # Seconds by a chunk's first frame, on a host of speed 1.
+    spread: float
 
 
 class Submission(NamedTuple):
@@ -50,6 +60,18 @@ class Night(NamedTuple):
     machines: list[Machine]
     past: list[Submission]
     jobs: list[Submission]
+    mishaps: Mishaps
+
+    def attempt(self, work: Work, number: int, tries: int, luck: int) -> tuple[float, bool]:
+        """Its seconds, and whether it fails. A retry of a chunk is as heavy as its first try."""
+        chunk = f"{luck} {work.settings['command']} {number}"
+        random = Random(chunk)
+        seconds = work.usual[number] * random.lognormvariate(0, work.spread)
+        if random.random() < self.mishaps.outliers:
+            seconds *= random.uniform(2, 4)
+        random = Random(f"{chunk} {tries}")
+        fails = random.random() < self.mishaps.failures
+        return seconds * (random.uniform(0.01, 1) if fails else 1), fails
 
 
 class Kind(NamedTuple):
@@ -84,13 +106,13 @@ LAYERS = {
 }
 
 
-def make_night(seed: int) -> Night:
+def make_night(seed: int, mishaps: Mishaps = ROUGH) -> Night:
     random = Random(seed)
-    night = Night(_machines(), [], [])
+    night = Night(_machines(), [], [], mishaps)
     pools = [pool for pool, count in JOBS.items() for _ in range(count)]
     random.shuffle(pools)
-    moments = sorted(random.uniform(0, 3 * HOUR - STEP) for _ in pools[LATE_JOBS:])
-    moments += sorted(random.uniform(4 * HOUR, 8 * HOUR) for _ in range(LATE_JOBS))
+    moments = sorted(random.uniform(0, 3 * HOUR - STEP) for _ in pools[mishaps.late_jobs :])
+    moments += sorted(random.uniform(4 * HOUR, 8 * HOUR) for _ in range(mishaps.late_jobs))
     for number, (pool, at) in enumerate(zip(pools, moments, strict=True), 1):
         _add_job(night, random, number, pool, at)
     return night
@@ -145,11 +167,8 @@ def _work(random: Random, kind: Kind, scene: str, frames: int, mean: float) -> W
     settings = {"name": kind.name, "command": command, "frames": f"1-{frames}", **kind.settings}
     last = int(settings["frames"].rpartition("-")[2])
     spread, drift = random.uniform(0.1, 0.35), random.gauss(0, 0.3)
-    seconds = {}
-    for number in range(1, last + 1, settings.get("chunk", 1)):
-        usual = mean * exp(drift * (number / last - 0.5)) * random.lognormvariate(0, spread)
-        seconds[number] = usual * (random.uniform(2, 4) if random.random() < OUTLIERS else 1)
-    return Work(settings, seconds)
+    firsts = range(1, last + 1, settings.get("chunk", 1))
+    return Work(settings, {n: mean * exp(drift * (n / last - 0.5)) for n in firsts}, spread)
 
 
 def in_steps(seconds: float) -> int:

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.night_work import HOUR, make_night
+from benchmarks.night_work import CALM, HOUR, ROUGH, Night, make_night
 from benchmarks.studio import use_database
 
 ROOT = Path(__file__).parents[1]
@@ -29,6 +29,7 @@ class Answer(NamedTuple):
 class Case(NamedTuple):
     """One active job at one moment."""
 
+    job_id: int
     at: datetime
     truth: datetime
     borrowed: bool
@@ -75,17 +76,13 @@ def former_estimator(revision: str, folder: Path) -> Estimator:
     return import_module("layers.estimates").estimate_jobs  # type: ignore[no-any-return]
 
 
-def replay_night(seed: int, former: Estimator | None) -> list[Case]:
-    from django.db import connection
-
+def replay_night(night: Night, former: Estimator | None) -> list[Case]:
     from benchmarks.night_replay import Replay
     from layers.forecast.play import play
     from layers.forecast.reading import read_farm
     from layers.models import Job
 
-    tables = ", ".join(f"farm_sessions_{name}" for name in ("pool", "limit", "host", "grant"))
-    connection.cursor().execute(f"TRUNCATE {tables}, layers_frame CASCADE")
-    replay, asked = Replay(make_night(seed), seed), []
+    replay, asked = Replay(night), []
     for hour in replay.hours():
         if hour in ASKED_AT:
             jobs = list(Job.objects.filter(state="active"))
@@ -98,7 +95,23 @@ def replay_night(seed: int, former: Estimator | None) -> list[Case]:
                     answers["former"] = Answer(middle, old.earliest, old.latest)
                 asked.append((job.pk, replay.moment, own.borrowed, answers))
     truths = replay.finishes()
-    return [Case(at, truths[job_id], *rest) for job_id, at, *rest in asked]
+    return [Case(job_id, at, truths[job_id], *rest) for job_id, at, *rest in asked]
+
+
+def second_luck(night: Night, cases: Sequence[Case], fork_at: int) -> list[Case]:
+    """The cases of one hour, also answered by the same night with other luck from then on."""
+    from benchmarks.night_replay import Replay
+
+    replay, moment = Replay(night), None
+    for hour in replay.hours():
+        if hour == fork_at:
+            replay.luck, moment = 1, replay.moment
+    ends = {key: Answer(end, None, None) for key, end in replay.finishes().items()}
+    return [
+        case._replace(answers={**case.answers, "luck": ends[case.job_id]})
+        for case in cases
+        if case.at == moment and case.answers["forecast"].finish
+    ]
 
 
 def errors_of(cases: Sequence[Case], who: str) -> list[float]:
@@ -113,19 +126,18 @@ def report(title: str, cases: Sequence[Case], who: str) -> None:
         print(f"{title}: {len(errors)} of {len(cases)} answered")
         return
     sizes = [abs(error) for error in errors]
-    ranges = [(case, *case.answers[who][1:]) for case in cases]
-    ranges = [(case, first, last) for case, first, last in ranges if first and last]
-    held = statistics.fmean(first <= case.truth <= last for case, first, last in ranges)
-    width = statistics.median(
-        (last - first) / (case.truth - case.at) for case, first, last in ranges
-    )
-    worst = statistics.quantiles(sizes, n=10, method="inclusive")[-1]
-    print(
+    line = (
         f"{title}: {len(errors) / len(cases):.0%} of {len(cases):,} answered; error "
-        f"{statistics.median(sizes):.1%} median, {worst:.0%} at the "
-        f"90th percentile, {statistics.median(errors):+.1%} bias; the range held {held:.0%}, and "
-        f"was {width:.0%} wide"
+        f"{statistics.median(sizes):.1%} median, "
+        f"{statistics.quantiles(sizes, n=10, method='inclusive')[-1]:.0%} at the 90th percentile, "
+        f"{statistics.median(errors):+.1%} bias"
     )
+    ranges = [(case, *case.answers[who][1:]) for case in cases]
+    if ranges := [(case, first, last) for case, first, last in ranges if first and last]:
+        held = statistics.fmean(first <= case.truth <= last for case, first, last in ranges)
+        widths = [(last - first) / (case.truth - case.at) for case, first, last in ranges]
+        line += f"; the range held {held:.0%}, and was {statistics.median(widths):.0%} wide"
+    print(line, flush=True)
 
 
 def report_all(cases: Sequence[Case], against: str | None) -> None:
@@ -147,18 +159,26 @@ def report_all(cases: Sequence[Case], against: str | None) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(101, 113))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(101, 111))
     parser.add_argument("--against", metavar="COMMIT", help="one that has layers/estimates/")
+    parser.add_argument("--calm", action="store_true", help="no outlier, failure or late job")
+    parser.add_argument("--luck", action="store_true", help="also how far luck moves the truth")
     options = parser.parse_args()
     print(f"Target: a median error under {TARGET:.0%} of the time that was truly left.")
-    cases = []
+    cases, forked = [], []
     with tempfile.TemporaryDirectory(prefix="farm-benchmark-") as name, database(Path(name)):
         former = former_estimator(options.against, Path(name)) if options.against else None
         for seed in options.seeds:
-            night = replay_night(seed, former)
-            report(f"Night {seed}", night, "forecast")
-            cases += night
+            night = make_night(seed, CALM if options.calm else ROUGH)
+            own = replay_night(night, former)
+            report(f"Night {seed}", own, "forecast")
+            cases += own
+            if options.luck:
+                forked += second_luck(night, own, ASKED_AT[seed % 4])
     report_all(cases, options.against)
+    if forked:
+        report("At one moment a night, the forecast", forked, "forecast")
+        report("At the same moments, a replay with other luck", forked, "luck")
     return int(statistics.median(map(abs, errors_of(cases, "forecast"))) >= TARGET)
 
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from layers.history.finding import Asker, LikeLayer, like_layers
-from layers.history.values import LikeTime
+from layers.history.values import SHORTEST, SPEED_UP, USUAL_SPREAD, LikeTime
 from layers.jobfile.likeness import Likeness
 from layers.queries import history_sql
 from sessions.common.queries import int_array
@@ -15,10 +15,7 @@ from sessions.common.queries import int_array
 # beside the next newer. A new version follows the last, but other shots are all much as good.
 DOUBT = (0.15, 0.3, 0.45)
 FADING = (0.35, 0.5, 0.85)
-USUAL_SPREAD = 0.3  # Between chunks, over their mean, where too few were timed to tell.
-SPEED_UP = 0.8  # Twice the cores give 2 ** 0.8 times the speed.
 SCALING_DOUBT = 0.35  # For each factor of e in the chunk's size or its cores.
-SHORTEST = 0.001
 
 
 class _Shape(NamedTuple):

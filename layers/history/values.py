@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 from sessions.common.values.units import format_size
 
+USUAL_SPREAD = 0.3  # Between chunks, over their mean, where too few were timed to tell.
+SPEED_UP = 0.8  # Twice the cores give 2 ** 0.8 times the speed.
+SHORTEST = 0.001
+
 # By the kind of match, from the closest to the loosest.
 MATCHES = {
     "command": "with the same command",
