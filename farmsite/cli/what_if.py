@@ -50,8 +50,8 @@ def what_if(
         if not as_json:
             _show(answer, everything)
         if apply:
-            if not as_json:
-                confirm("Apply these changes?", ask=not yes and sys.stdin.isatty())
+            if not yes and sys.stdin.isatty():
+                confirm("These changes will be made.", ask=True)
             answer |= farm.apply_changes(changes, reason=reason)
     if as_json:
         print_json(answer)

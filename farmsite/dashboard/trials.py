@@ -38,7 +38,7 @@ _lock = threading.RLock()
 
 def trial_of(key: Hashable, changes: Sequence[Change], forecast_at: float | None) -> Trial:
     """`key` names the trial. It is played again once the shared forecast is newer than it."""
-    if not forecaster.is_apart:
+    if not forecaster.is_of_a_server:
         return Trial(play_both(changes))
     now, started = time.monotonic(), None
     with _lock:

@@ -32,6 +32,14 @@ class JobForecast(NamedTuple):
             return False
         return (self.latest - self.earliest).total_seconds() >= 60
 
+    @property
+    def leeway(self) -> float:
+        """Seconds from `finish` to the farther end of its range, in whole minutes."""
+        if not (self.finish and self.earliest and self.latest):
+            return 0
+        farther = max(self.latest - self.finish, self.finish - self.earliest)
+        return 60 * round(farther.total_seconds() / 60)
+
     def outlook(self, deadline: datetime | None) -> str:
         """`late`, `at_risk`, `on_time`, or empty if that cannot be told."""
         expected = self.finish or self.earliest

@@ -147,8 +147,11 @@ def forecast_of(job: Job) -> JobForecast:
     return (Shared() if job.state in ENDED else fresh_forecast()).of(job)
 
 
-def last_forecast() -> Shared:
-    """For a live page, which hears of a newer one on the topic `forecast`."""
+def last_forecast(*, wait: bool = True) -> Shared:
+    """For a live page, which hears of a newer one on the topic `forecast`.
+
+    With `wait`, a forecast that is quick to play is waited for, so that the page opens complete.
+    """
     if not forecaster.is_of_a_server:
         return _play().shared()
     now, found = Stamp.take(), _load()
@@ -160,7 +163,7 @@ def last_forecast() -> Shared:
     refresh = _refresh
     if not (refresh and refresh.failure and time.monotonic() - refresh.asked_at < RETRY_AFTER):
         refresh = _start_refresh()
-    if found.cost <= QUICK:
+    if wait and found.cost <= QUICK:
         with suppress(ForecastUnavailable):
             result_of(refresh.future, refresh.asked_at + PAGE_WAIT - time.monotonic())
             return _load()

@@ -229,6 +229,8 @@ ROUTES = [
     ("POST attention/{entry}/fix/", WRANGLERS, {"name": "retry"}),
     *((f"POST attention/{{entry}}/{word}/", WRANGLERS) for word in ("acknowledge", "reopen")),
     ("GET handover/", USERS),
+    ("POST forecast/", USERS, {"changes": [{"job": "{job}", "priority": 40}]}),
+    ("POST forecast/apply/", OWNER, {"changes": [{"job": "{job}", "priority": 40}]}),
     ("GET usage/", USERS),
     ("GET /usage/", USERS),
     ("GET /", USERS),

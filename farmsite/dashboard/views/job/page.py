@@ -153,7 +153,7 @@ class JobPage(Page):
     def finish(self) -> Region:
         if self.job.state != Job.State.ACTIVE:
             return Region({}, on=self.this_job)
-        estimate = last_forecast().of(self.job)
+        estimate = last_forecast(wait=False).of(self.job)
         context = {"estimate": estimate, "outlook": estimate.outlook(self.job.session.deadline)}
         return Region(context, on={**self.this_job, "forecast": ANY, "clock": ANY})
 
