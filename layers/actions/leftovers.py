@@ -126,5 +126,5 @@ def _narrowed_entry(entry: Data, own: set[int], kept: Mapping[str, set[int]]) ->
     upstream = kept.get(entry["layer"], set())
     if not upstream or ("frame" in entry and entry["frame"] not in upstream):
         return None
-    is_of_a_server = entry["type"] == Dependency.Type.FRAME_BY_FRAME and own.isdisjoint(upstream)
-    return None if is_of_a_server else entry
+    is_apart = entry["type"] == Dependency.Type.FRAME_BY_FRAME and own.isdisjoint(upstream)
+    return None if is_apart else entry
