@@ -18,7 +18,7 @@ from layers.lifecycle.host_options import find_host_options
 from layers.lifecycle.suspicions import act_on_suspicions, failures_of, forgive_host, note_attempts
 from layers.lifecycle.verdicts import FrameAtEnd, HostOptions, LayerUpdate, judge
 from layers.models import Frame, FrameState, Job, Layer
-from layers.models.jobs import DROPPED
+from layers.models.frames import DROPPED
 from layers.queries import check_files_sql, check_sql, frames_sql
 from layers.store.check import check_stored_files
 from sessions.common.queries import int_array, json_rows

@@ -17,7 +17,7 @@ from farmsite.opencue.lookups import cue_name, pks, split_frame_name
 from farmsite.opencue.units import GB, HOUR, KB, LARGEST_INT32, epoch
 from layers.launch.cue import Kind, frame_name
 from layers.models import Frame, FrameState, Layer
-from layers.models.jobs import DISPATCH_ORDER
+from layers.models.frames import DISPATCH_ORDER
 from layers.models.selection import among, frames_in_range
 from sessions.models import Presence
 

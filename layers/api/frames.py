@@ -17,7 +17,7 @@ from layers.api.frame_paging import FramePagination
 from layers.api.thumbnails import THUMBNAIL_RESPONSE, ThumbnailQuerySerializer, thumbnail_response
 from layers.files.pictures import thumbnails_of
 from layers.models import Edge, Frame, FrameState, Layer
-from layers.models.jobs import DISPATCH_ORDER, STALE
+from layers.models.frames import DISPATCH_ORDER, STALE
 from layers.models.selection import frames_in_range
 from sessions.api.grants import (
     LOG_HEADERS,

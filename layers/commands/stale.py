@@ -7,7 +7,7 @@ from django.db.models.functions import Coalesce, Now
 
 from layers.commands.targets import CHANGEABLE, QUEUED
 from layers.models import Command, Frame
-from layers.models.jobs import STALE, FrameQuerySet
+from layers.models.frames import STALE, FrameQuerySet
 from layers.models.selection import count_frames
 
 _OF_LAYER = Frame.objects.filter(STALE, layer=OuterRef("pk")).values("layer")

@@ -5,7 +5,7 @@ from django.db.models import F, Q, QuerySet
 from layers.commands.confirmations import confirmed_ids
 from layers.jobfile import DRIVER
 from layers.models import Command, Dependency, Frame, FrameState, Job, Layer
-from layers.models.jobs import LEFT_KILLED, STALE
+from layers.models.frames import LEFT_KILLED, STALE
 from layers.models.selection import among, frames_in_range
 from sessions.models import Cause
 

@@ -1,6 +1,6 @@
 """What a preset may hold, and how a layer's own keys are laid over it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from math import inf
 from typing import Any
@@ -12,8 +12,6 @@ from layers.jobfile.settings import LayerSettings
 from sessions.models.demands import ALL_CORES
 
 Settings = dict[str, Any]
-# Given a preset's name and a job's show, its settings as REST shows them.
-FindPreset = Callable[[str, str], Settings]
 
 PRESET_SETTINGS = {key: each for key, each in LayerSettings.SETTINGS.items() if each.in_presets}
 BOUNDS = (("min_cores", "max_cores"), ("min_gpus", "max_gpus"))

@@ -2,7 +2,8 @@ from layers.models.acknowledgements import Acknowledgement
 from layers.models.commands import Command
 from layers.models.dependencies import Dependency, Edge, Recheck
 from layers.models.files import Blob, Manifest, OutputFile, StoredFile
-from layers.models.jobs import Frame, FrameState, Job, Layer
+from layers.models.frames import Frame
+from layers.models.jobs import FrameState, Job, Layer
 from layers.models.lateness import Lateness
 from layers.models.notes import Note
 from layers.models.notifications import Delivery, Webhook

@@ -1,6 +1,7 @@
 from django.db import models
 
-from layers.models.jobs import Frame, Job, Layer
+from layers.models.frames import Frame
+from layers.models.jobs import Job, Layer
 from sessions.models.base import UNCHECKED
 
 

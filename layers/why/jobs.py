@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.db.models import Q, Sum
 
 from layers.models import Dependency, Frame, Job, Layer
-from layers.models.jobs import LEFT_KILLED
+from layers.models.frames import LEFT_KILLED
 from layers.why.transfers import transfers_of
 from sessions.planner.views import Snapshot
 from sessions.snapshot import take_snapshot

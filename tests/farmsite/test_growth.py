@@ -11,7 +11,7 @@ from layers.actions import deletion
 from layers.actions.commands import queue_command
 from layers.api import frame_paging
 from layers.models import Frame
-from layers.models.jobs import DISPATCH_ORDER
+from layers.models.frames import DISPATCH_ORDER
 from sessions.models import Grant
 from tests.support.ledger import actor, add_host, command, cycle, submit
 

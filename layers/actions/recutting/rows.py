@@ -14,7 +14,7 @@ from layers.jobfile.ranges import format_range
 from layers.jobfile.tokens import expand_outputs
 from layers.lifecycle.frame_changes import FrameChanges
 from layers.models import Dependency, Frame, Layer, OutputFile
-from layers.models.jobs import DROPPED
+from layers.models.frames import DROPPED
 from layers.models.selection import among, numbers_in
 from layers.queries import commands_sql
 from sessions.common.queries import copy_rows, int_array

@@ -19,7 +19,7 @@ from layers.commands.confirmations import confirm_frames, read_confirmation
 from layers.commands.targets import QUEUED, changeable_frames, selected_frames
 from layers.lifecycle.locks import changeable_job
 from layers.models import Command, FrameState
-from layers.models.jobs import STALE
+from layers.models.frames import STALE
 from layers.models.selection import among, count_frames
 from sessions.access.actors import Actor
 from sessions.access.requests import actor_for
