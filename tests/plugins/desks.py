@@ -7,9 +7,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.database import clean_environment
 
 HERE = Path(__file__).parent
+needs_5 = pytest.mark.skipif(not os.getenv("BPY_PYTHON"), reason="Blender 5: see scripts/test-bpy")
 
 
 def blender_program(folder):
@@ -42,3 +45,16 @@ def run_at_desk(script, farm, folder, user):
     run = subprocess.run(command, env=env, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     return json.loads((folder / "report.json").read_text())
+
+
+def submit_paused(script, farm, folder):
+    """Gives the farm a host, and leaves the script's jobs paused with no frame started."""
+    farm.add_agent("only", cores=2)
+    host = f"hosts/{farm.host('only')['id']}/"
+    farm.post(host + "lock/")
+    report = run_at_desk(script, farm, folder, "admin")
+    for job in report["jobs"].values():
+        farm.patch(f"jobs/{job}/", {"max_retries": 0})
+        farm.post(f"jobs/{job}/pause/")
+    farm.post(host + "unlock/")
+    return report

@@ -8,9 +8,8 @@ import numpy as np
 import OpenImageIO as oiio
 import pytest
 
-from tests.plugins.desks import run_at_desk
+from tests.plugins.desks import needs_5, submit_paused
 
-needs_5 = pytest.mark.skipif(not os.getenv("BPY_PYTHON"), reason="Blender 5: see scripts/test-bpy")
 needs_fluids = pytest.mark.skipif(bool(os.getenv("BPY_PYTHON")), reason="bpy has no working fluids")
 
 
@@ -19,15 +18,8 @@ class Studio:
 
     def __init__(self, farm, folder):
         self.farm, self.folder = farm, folder
-        farm.add_agent("only", cores=2)
-        host = f"hosts/{farm.host('only')['id']}/"
-        farm.post(host + "lock/")
-        self.report = run_at_desk("cutting.py", farm, folder, "admin")
+        self.report = submit_paused("cutting.py", farm, folder)
         self.jobs = self.report["jobs"]
-        for job in self.jobs.values():
-            farm.patch(f"jobs/{job}/", {"max_retries": 0})
-            farm.post(f"jobs/{job}/pause/")
-        farm.post(host + "unlock/")
 
     def layers(self, name):
         found = self.farm.list(f"layers/?job={self.jobs[name]}")

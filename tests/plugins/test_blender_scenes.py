@@ -11,10 +11,9 @@ from PIL import Image
 
 from layers.jobfile.ranges import parse_range
 from layers.jobfile.tokens import expand_outputs
-from tests.plugins.desks import run_at_desk
+from tests.plugins.desks import needs_5, submit_paused
 
 RED, BLUE, WHITE = (255, 0, 0), (0, 0, 255), (255, 255, 255)
-needs_5 = pytest.mark.skipif(not os.getenv("BPY_PYTHON"), reason="Blender 5: see scripts/test-bpy")
 
 
 class Studio:
@@ -22,15 +21,8 @@ class Studio:
 
     def __init__(self, farm, folder):
         self.farm, self.folder = farm, folder
-        farm.add_agent("only", cores=2)
-        host = f"hosts/{farm.host('only')['id']}/"
-        farm.post(host + "lock/")
-        self.report = run_at_desk("scenes.py", farm, folder, "admin")
+        self.report = submit_paused("scenes.py", farm, folder)
         self.jobs, self.refusals = self.report["jobs"], self.report["refusals"]
-        for job in self.jobs.values():
-            farm.patch(f"jobs/{job}/", {"max_retries": 0})
-            farm.post(f"jobs/{job}/pause/")
-        farm.post(host + "unlock/")
 
     def render(self, name, state="succeeded"):
         """Returns its frames' logs."""
