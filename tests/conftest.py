@@ -29,7 +29,7 @@ LONG = """
     tests/farmsite/runtime/test_postgres_versions.py
     tests/farmsite/runtime/test_tls.py
     tests/layers/store/test_s3.py
-    tests/layers/templates/test_farm.py
+    tests/layers/jobfile/templates/test_farm.py
     tests/farmsite/agent/files/test_travelling.py
     tests/plugins/test_blender_packing.py
     tests/plugins/test_blender_scenes.py

@@ -12,7 +12,7 @@ from layers.commands.queue import run_commands
 from layers.models import Frame
 from sessions.access.models import AuditEntry
 from sessions.models import Grant
-from tests.farmsite.wrangling.test_concerns import fail, services  # noqa: F401
+from tests.farmsite.wrangling.attention.test_concerns import fail, services  # noqa: F401
 from tests.support import ledger
 from tests.support.ledger import GB, add_host, cycle, finish, live_grants, submit
 

@@ -240,7 +240,7 @@ def test_the_doctor_tries_the_import(hook, settings, tmp_path, name, cause):
 
 def test_the_example(artist, settings):
     Preset.objects.update_or_create(name="blender", defaults={"settings": {"tags": ["blender"]}})
-    settings.FARM_SUBMISSION_HOOK = f"{Path(__file__).parents[3]}/examples/hook/studio.py:review"
+    settings.FARM_SUBMISSION_HOOK = f"{Path(__file__).parents[4]}/examples/hook/studio.py:review"
     assert "which show" in artist.refusal("post", "jobs/", JOB)["detail"]
     job = artist.submit({"command": "blender -b a.blend"}, show="demo")
     layer = layer_of(artist, job)
