@@ -2973,6 +2973,22 @@ paths:
       description: What a boost would do, and what preempting for it would cost. It
         changes nothing.
       parameters:
+      - in: query
+        name: duration
+        schema:
+          oneOf:
+          - type: number
+            minimum: 0
+          - type: string
+          example: 1h30m
+          default: 3600.0
+        description: Of the boost to forecast.
+      - in: query
+        name: forecast
+        schema:
+          type: boolean
+          default: true
+        description: False leaves the forecasts null, and answers sooner.
       - in: path
         name: id
         required: true
@@ -2990,7 +3006,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Rush'
+                $ref: '#/components/schemas/RushPreview'
           description: ''
         4XX:
           content:
@@ -14940,8 +14956,9 @@ components:
         state:
         - dead
         dry_run: true
-    Rush:
+    RushPreview:
       type: object
+      description: Only for the description of the route.
       properties:
         priority:
           type: integer
@@ -14978,8 +14995,22 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Loss'
+        forecast:
+          type: array
+          items:
+            $ref: '#/components/schemas/Outcome'
+          nullable: true
+          description: The job, and those whose finish the boost moves.
+        forecast_preempting:
+          type: array
+          items:
+            $ref: '#/components/schemas/Outcome'
+          nullable: true
+          description: The same with `preempt`, unless that is empty.
       required:
       - core_hours
+      - forecast
+      - forecast_preempting
       - frames
       - losses
       - place

@@ -5,9 +5,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from farmsite.api.forecast import OutcomeSerializer
+from farmsite.wrangling.forecast.comparison import Outcome, compare
+from farmsite.wrangling.forecast.effects import moved_jobs
 from farmsite.wrangling.rush import preview_rush
 from layers.actions.urgency import boost_job
 from layers.api.jobs import JobViewSet
+from layers.forecast.changes import Change
+from layers.forecaster.process import ForecastUnavailable
 from sessions.access.viewsets import ReasonSerializer
 from sessions.common.values.fields import CoresField, DurationField
 from sessions.common.values.ids import id_list
@@ -35,6 +40,26 @@ class RushSerializer(serializers.Serializer):
     losses = LossSerializer(many=True)
 
 
+class RushForecastSerializer(serializers.Serializer):
+    forecast = OutcomeSerializer(
+        many=True, allow_null=True, help_text="The job, and those whose finish the boost moves."
+    )
+    forecast_preempting = OutcomeSerializer(
+        many=True, allow_null=True, help_text="The same with `preempt`, unless that is empty."
+    )
+
+
+class RushPreviewSerializer(RushSerializer, RushForecastSerializer):
+    """Only for the description of the route."""
+
+
+class RushQuery(serializers.Serializer):
+    duration = DurationField(default=3600.0, help_text="Of the boost to forecast.")
+    forecast = serializers.BooleanField(
+        default=True, help_text="False leaves the forecasts null, and answers sooner."
+    )
+
+
 class BoostSerializer(ReasonSerializer):
     duration = DurationField(help_text="Seconds, or such as `2h`; at most 7 days.")
     preempt = id_list(default=list, help_text="Attempts to stop for it, as the GET gave them.")
@@ -43,13 +68,24 @@ class BoostSerializer(ReasonSerializer):
 class RushViewSet(JobViewSet):
     """Routed apart from the other job routes, whose app cannot import `preview_rush`."""
 
-    @extend_schema(responses=RushSerializer)
+    @extend_schema(parameters=[RushQuery], responses=RushPreviewSerializer)
     def preview(self, request: Request, pk: str) -> Response:
         """What a boost would do, and what preempting for it would cost. It changes nothing."""
         self.actor.require_within_job(None)  # It names other jobs.
-        job = self.find_plain()
+        job, query = self.find_plain(), self.parse(RushQuery, request.query_params.dict())
         rush = preview_rush(job, take_snapshot(with_hosts=True))
-        return self.reply(rush, RushSerializer)
+        forecasts: dict[str, list[Outcome] | None] = {}
+        for name, preempting in ("forecast", False), ("forecast_preempting", True):
+            is_wanted = query["forecast"] and (rush.losses or not preempting)
+            change = rush.change(job.pk, query["duration"], preempting=preempting)
+            forecasts[name] = self._moved_by(change, job.pk) if is_wanted else None
+        return Response(RushSerializer(rush).data | RushForecastSerializer(forecasts).data)
+
+    def _moved_by(self, change: Change, job_id: int) -> list[Outcome] | None:
+        try:
+            return moved_jobs(compare([change], actor=self.actor), first=job_id)
+        except ForecastUnavailable:
+            return None  # A rush must not depend on the forecast.
 
     @extend_schema(request=BoostSerializer)
     def boost(self, request: Request, pk: str) -> Response:

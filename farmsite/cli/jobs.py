@@ -20,6 +20,7 @@ from farmsite.cli.selection import (
     with_job_filters,
 )
 from farmsite.cli.terminal import columns_of, local_time
+from farmsite.cli.what_if import outcomes_table
 from farmsite.client import Resource
 from sessions.common.wording import count_of
 
@@ -178,10 +179,12 @@ def boost(
             return
         if preempt and chosen.members[1:]:
             raise CliError("--preempt takes one job: several could stop each other's frames.")
+        # Each forecast takes a moment, and the next job's boost would outdate it.
+        forecast = "true" if dry_run or not chosen.members[1:] else "false"
         for job in chosen:
             with chosen.trying(job):
                 path = f"jobs/{job['id']}/boost/"
-                cost = chosen.farm.get(path)
+                cost = chosen.farm.get(path, duration=duration, forecast=forecast)
                 reply, outcome = job, f"would have priority {cost['priority']}"
                 if not dry_run:
                     body = {"duration": duration, "reason": reason}
@@ -190,6 +193,11 @@ def boost(
                     until = local_time(reply["boosted_until"])
                     outcome = f"has priority {reply['priority']} until {until}"
                 lines = _cost_lines(cost, stopped=preempt and not dry_run)
+                if dry_run or not preempt:
+                    lines += _forecast_lines("At the top:", cost.get("forecast"))
+                if dry_run or preempt:
+                    title = "At the top, and preempting:"
+                    lines += _forecast_lines(title, cost.get("forecast_preempting"))
                 sentence = "\n".join([f"Job {job['id']} {outcome}.", *lines])
                 chosen.tell(job, reply | {"cost": cost}, sentence)
 
@@ -202,6 +210,10 @@ def _cost_lines(cost: Resource, *, stopped: bool) -> list[str]:
         f"{verb} {_lost(cost)}:",
         *(f"  job {loss['job']} ({loss['name']}): {_lost(loss)}" for loss in cost["losses"]),
     ]
+
+
+def _forecast_lines(title: str, jobs: list[Resource] | None) -> list[str]:
+    return ["", title, outcomes_table(jobs)] if jobs else []
 
 
 def _lost(loss: Resource) -> str:

@@ -12,7 +12,7 @@ from farmsite.cli.options import JsonOption, ReasonOption, YesOption
 from farmsite.cli.selection import confirm
 from farmsite.cli.terminal import Columns, local_time, note, print_json, say, table
 from farmsite.client import Client, Resource
-from sessions.common.values.units import format_duration
+from sessions.common.values.units import format_gap
 
 MOST_ROWS = 50
 SUBJECTS = {"--job": "job", "--pool": "pool", "--limit": "limit", "--add-hosts": "add_hosts"}
@@ -100,6 +100,12 @@ def _show(answer: Resource, everything: bool) -> None:
         note(f"These are {len(shown):,} of {len(answer['jobs']):,} active jobs; --all lists all.")
 
 
+def outcomes_table(jobs: list[Resource]) -> str:
+    """Before and after, for the first of these jobs."""
+    more = f"\nand {len(jobs) - MOST_ROWS:,} more" if jobs[MOST_ROWS:] else ""
+    return table(_columns(has_changes=True), jobs[:MOST_ROWS]) + more
+
+
 def _columns(has_changes: bool) -> Columns:
     columns: dict[str, Any] = {"ID": lambda job: job["id"], "Name": lambda job: job["name"]}
     if has_changes:
@@ -127,7 +133,7 @@ def _gain(job: Resource) -> float:
 def _effect(job: Resource) -> str:
     """Empty for a job that the changes leave as it was."""
     if seconds := round(abs(gain := _gain(job))):
-        gap = format_duration(round(seconds / 60) * 60 if seconds > 90 else seconds)
+        gap = format_gap(seconds)
         return f"{gap} {'sooner' if gain > 0 else 'later'}"
     if bool(job["finish"]) != bool(job["finish_before"]):
         return "gets a finish" if job["finish"] else "has no finish"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from farmsite.wrangling.forecast.comparison import Comparison, Outcome
 from farmsite.wrangling.forecast.effects import by_effect
 from layers.forecast.results import JobForecast
-from sessions.common.values.units import format_duration
+from sessions.common.values.units import format_gap
 
 # In the order that they are listed.
 OUTLOOKS = ("late", "at_risk", "on_time", "unknown", "no_deadline")
@@ -20,6 +20,7 @@ NEVER = datetime.max.replace(tzinfo=UTC)
 MOST_NAMED = 5
 EFFECT_LABELS = {
     "becomes_late": ("late", "Becomes late"),
+    "becomes_at_risk": ("at_risk", "May be late"),
     "saved": ("on_time", "No longer late"),
     "stalls": ("paused", "Stops"),
     "starts": ("running", "Gets going"),
@@ -29,9 +30,7 @@ EFFECT_LABELS = {
 
 
 def rough(span: timedelta) -> str:
-    """To the minute, unless it is shorter."""
-    seconds = abs(span.total_seconds())
-    return format_duration(round(seconds / 60) * 60 if seconds > 90 else max(round(seconds), 1))
+    return format_gap(span.total_seconds())
 
 
 @dataclass
@@ -63,6 +62,7 @@ class TimelineRow:
 
     @property
     def margin(self) -> str:
+        """How late it will be, or else how its latest finish stands."""
         deadline, job = self.deadline, self.now
         if deadline and self.outlook == "late":
             if job.finish:
@@ -70,8 +70,8 @@ class TimelineRow:
             return f"by {rough((job.earliest or self.at) - deadline)} or more"
         if deadline and job.latest and self.outlook == "at_risk":
             return f"up to {rough(job.latest - deadline)} over"
-        if deadline and job.finish and self.outlook == "on_time":
-            return f"{rough(deadline - job.finish)} spare"
+        if deadline and job.latest and self.outlook == "on_time":
+            return f"{rough(deadline - job.latest)} spare"
         return ""
 
     @property
@@ -187,7 +187,7 @@ def _what_happens(job: Outcome) -> str:
         return f"has no finish. {job.after.why_not}"
     words = "finishes"
     if job.gain:
-        words += f" {rough(timedelta(seconds=job.gain))} {'sooner' if job.gain > 0 else 'later'}"
+        words += f" {format_gap(job.gain)} {'sooner' if job.gain > 0 else 'later'}"
     if job.deadline:
         side = "after" if job.late else "before"
         words += f"{',' if job.gain else ''} {rough(finish - job.deadline)} {side} its deadline"

@@ -114,10 +114,16 @@ class ForecastPage(Page):
         effects = by_effect(comparison).values() if comparison else ()
         moved = {job.id for group in effects for job in group}
         absent = JobForecast(why_not=self.shared.why_absent)
+        priorities = {
+            each.change.job_id: f" \N{RIGHTWARDS ARROW} {each.change.settings['priority']}"
+            for each in self.asked[1]
+            if isinstance(each.change, JobChange) and "priority" in each.change.settings
+        }
         rows = []
         columns = "pk", "session__name", "session__deadline", "session__priority", *EXACT.values()
         for key, name, deadline, priority, *labels in jobs.values_list(*columns):
-            about = " · ".join(filter(None, [str(key), *labels, f"priority {priority}"]))
+            labels.append(f"priority {priority}{priorities.get(key, '')}")
+            about = " · ".join(filter(None, [str(key), *labels]))
             if job := outcomes.get(key):
                 before = job.before if key in moved else None
                 row = TimelineRow(key, name, about, job.deadline, self.at, job.after, before)

@@ -154,6 +154,7 @@ def _late_job_fixes(concern: Concern) -> Iterator[Fix]:
         label = remedy.words[0].upper() + remedy.words[1:]
         question = f"{label}? {remedy.cost}"
         yield Fix("save", _save, "Save it", question, FixScope(amount=remedy.checksum))
+    yield Fix("resume", _resume, "Resume", offered=concern.facts["job"].session.paused)
     yield Fix("pin", _pin, "Pin", offered=not concern.facts["job"].pinned)
 
 
@@ -252,7 +253,8 @@ def _pause(concern: Concern, seen: FixScope, actor: Actor, reason: str) -> str:
 
 def _resume(concern: Concern, seen: FixScope, actor: Actor, reason: str) -> str:
     job = resume_job(concern.facts["job"].pk, actor=actor, reason=reason)
-    return f"Resumed {job}. Its dead frames stay dead until they are retried."
+    dead = " Its dead frames stay dead until they are retried." if job.dead else ""
+    return f"Resumed {job}.{dead}"
 
 
 def _approve(concern: Concern, seen: FixScope, actor: Actor, reason: str) -> str:

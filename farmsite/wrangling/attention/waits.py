@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import cache
 
 from django.db.models import F, Q
@@ -19,6 +20,7 @@ from sessions.planner.views import DemandView, Shape, Snapshot
 from sessions.why.demands import why_demand
 
 MOST_DEADLINES = 200
+DUE_SOON = timedelta(hours=12)
 
 
 def hopeless_layers(readings: FarmReadings) -> Iterator[Concern]:
@@ -147,6 +149,8 @@ def late_jobs(readings: FarmReadings) -> Iterator[Concern]:
             level, verdict = 2, "will miss its due time"
         elif estimate.outlook(deadline) == "at_risk":
             level, verdict = 1, "may miss its due time"
+        elif job.session.paused and not estimate.finish and deadline < readings.now + DUE_SOON:
+            level, verdict = 1, "is paused, and due soon"
         else:
             continue
         remedies, detail = (

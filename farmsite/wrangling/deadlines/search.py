@@ -7,6 +7,7 @@ from typing import Any
 
 from farmsite.wrangling.deadlines.levers import Lever, levers_for
 from farmsite.wrangling.deadlines.remedies import Remedy
+from farmsite.wrangling.forecast.effects import is_shift
 from layers.forecast.changes import changed
 from layers.forecast.farm import Farm
 from layers.forecast.play import play
@@ -14,7 +15,6 @@ from layers.forecast.results import Forecast
 
 # Of the time left. A change that only just saves a job no longer does when someone applies it.
 MARGIN = 0.05
-LEAST_DELAY = 60.0  # Seconds. Less is not counted as a cost.
 
 Choice = Sequence[tuple[Lever, Any]]  # Each lever that is moved, and to what value.
 
@@ -93,7 +93,7 @@ class Search:
         for key in sorted(delays, key=lambda key: -delays[key]):
             if before[key] <= (sessions[key].deadline or inf) < after.get(key, inf):
                 makes_late.append(sessions[key].name)
-            elif delays[key] >= LEAST_DELAY:
+            elif is_shift(delays[key], before[key] - self.farm.snapshot.now):
                 delayed.append(sessions[key].name)
         steps = [lever.step(value) for lever, value in choice]
         return Remedy(

@@ -14,7 +14,7 @@ from layers.forecaster.process import forecaster
 from layers.forecaster.shared import baseline
 from layers.models import Job, Lateness
 from sessions.common.bus import notify
-from sessions.common.values.units import format_duration
+from sessions.common.values.units import format_gap
 from sessions.events import record_event
 
 CHECK_EVERY = 10.0  # Seconds, at least.
@@ -112,7 +112,7 @@ def _announce(row: Lateness, farm: Farm, forecast: Forecast) -> None:
     message = f"Job {name} is overdue."
     if row.deadline > forecast.at and (end := job.finish or job.earliest):
         left, over = (
-            format_duration(span.total_seconds())
+            format_gap(span.total_seconds())
             for span in (row.deadline - forecast.at, end - row.deadline)
         )
         about = "about" if job.finish else "at least"

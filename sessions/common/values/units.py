@@ -70,6 +70,12 @@ def format_duration(seconds: float) -> str:
     return " ".join(f"{count}{unit}" for count, unit in parts[:2] if count)
 
 
+def format_gap(seconds: float) -> str:
+    """Between two forecast times, in either order: to the minute, unless it is shorter."""
+    seconds = abs(seconds)
+    return format_duration(round(seconds / 60) * 60 if seconds > 90 else round(seconds))
+
+
 def format_cores(millicores: int | None) -> str:
     """Exactly, so that a form can show it and take it back."""
     return "" if millicores is None else f"{millicores / 1000:.10g}"

@@ -8,7 +8,7 @@ from layers.forecast.results import JobForecast
 from layers.forecaster.shared import Shared, last_forecast
 from layers.models import Job
 from layers.why.jobs import MOST_LAYERS
-from sessions.common.values.units import format_duration
+from sessions.common.values.units import format_gap
 from sessions.planner.views import Snapshot
 from sessions.why.demands import why_demand
 from sessions.why.explanations import queue_order
@@ -40,8 +40,8 @@ class Row:
             end = session.ended_at or estimate.latest
         if not (outlook and session.deadline and end):
             return ""
-        seconds = abs((session.deadline - end).total_seconds())
-        gap = format_duration(round(seconds / 60) * 60 if seconds > 90 else round(seconds))
+        seconds = (session.deadline - end).total_seconds()
+        gap = format_gap(seconds)
         late = f"by {gap}" if known else f"by {gap} or more"
         return {"late": late, "at_risk": f"up to {gap} over", "on_time": f"{gap} spare"}[outlook]
 

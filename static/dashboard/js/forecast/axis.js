@@ -2,7 +2,7 @@
 const MINUTE = 60_000;
 const DAY = 1440;
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, DAY, 2 * DAY]; // In minutes.
-const LABEL_WIDTH = 60;
+const LABEL_WIDTH = 52;
 
 const time = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const day = new Intl.DateTimeFormat(undefined, { weekday: "short", day: "numeric" });
@@ -45,7 +45,7 @@ class Axis extends HTMLElement {
       const x = Math.round((width * (at - from)) / (to - from));
       const isMidnight = new Date(at).setHours(0, 0, 0, 0) === at;
       lines.push(`linear-gradient(var(${isMidnight ? "--edge" : "--line"}) 0 0) ${x}px 0 / 1px 100% no-repeat`);
-      if (x < 0.75 * LABEL_WIDTH || x > width - LABEL_WIDTH / 3) continue;
+      if (x < LABEL_WIDTH || x > width - LABEL_WIDTH / 3) continue;
       labels.push(isMidnight ? label(day.format(at), "tick day", x) : label(time.format(at), "tick", x));
     }
     this.#root.replaceChildren(...labels);

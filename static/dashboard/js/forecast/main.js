@@ -62,6 +62,10 @@ form.addEventListener("submit", async (event) => {
 document.addEventListener("click", (event) => {
   const job = event.target.closest("[data-try-job]")?.dataset.tryJob;
   if (!job) return;
+  if (![...form.elements.job.options].some(({ value }) => value === job)) {
+    // It was submitted after the page was loaded.
+    form.elements.job.add(new Option(`${event.target.closest("li").querySelector("a").title} (${job})`, job));
+  }
   if (form.elements.job.disabled) form.elements.kind.selectedIndex = 0;
   showFields();
   form.elements.job.value = job;
