@@ -35,8 +35,8 @@ def test_task_2_will_dailies_land(farm, signed_in, submit):
     dailies = submit("dailies", comp, command="[ {frame} = 1 ] || sleep 600", deadline=soon)
     farm.wait_for(lambda: farm.get(f"jobs/{dailies}/")["counts"]["succeeded"] == 2)
     farm.sql(
-        "UPDATE layers_layer SET run_seconds = 3600, run_seconds_squared = 3600 * 3600"
-        " WHERE job_id = %s AND name = 'render'",
+        "UPDATE farm_sessions_grant SET run_time = 3600 WHERE ended_at IS NOT NULL AND demand_id ="
+        " (SELECT id FROM layers_layer WHERE job_id = %s AND name = 'render')",
         [dailies],
     )
     submit("rival", frames="1", priority=60, paused=True)
@@ -46,13 +46,16 @@ def test_task_2_will_dailies_land(farm, signed_in, submit):
     expect(row.locator(".finish")).to_contain_text("core-hours left")
     expect(row.locator(".due")).to_contain_text("late by")
     estimate = farm.get(f"jobs/{dailies}/estimate/")
-    assert estimate["earliest"] < estimate["latest"]
+    assert estimate["earliest"] < estimate["finish"] < estimate["latest"]
+    expect(row.locator(".finish")).to_contain_text("±")
     assert estimate["core_hours_left"] == pytest.approx(20, rel=0.05)
     assert_accessible(page)
     row.get_by_role("link", name="To top").click()
     page.get_by_role("button", name="Move to top", exact=True).click()
     expect(page.locator("#priority")).to_contain_text("back to 50")
     assert farm.get(f"jobs/{dailies}/")["priority"] > 60
+    page.goto(f"{farm.url}/jobs/{dailies}/")
+    expect(page.locator("#finish")).to_contain_text("core-hours left")
 
 
 def test_task_4_a_rush_shot_goes_first_for_a_while(farm, signed_in, submit):
