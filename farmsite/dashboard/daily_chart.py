@@ -26,7 +26,7 @@ class Piece(NamedTuple):
     height: float
 
 
-class Bar(NamedTuple):
+class DayBar(NamedTuple):
     day: date
     link: str
     x: float
@@ -37,7 +37,7 @@ class Bar(NamedTuple):
 
 
 class DailyChart(NamedTuple):
-    bars: list[Bar]
+    bars: list[DayBar]
     bar_width: float
     legend: list[tuple[int, str | None]]
     gridlines: list[tuple[float, str]]  # A `y`, with its core-hours.
@@ -76,7 +76,7 @@ def daily_chart(
                 pieces.append(Piece(series, name, amount, round(y, 2), round(amount * scale, 2)))
         x = round(((day - first).days + 0.1) * width, 3)
         waste_height = round(max(wasted * scale, 1), 2) if wasted else 0
-        bars.append(Bar(day, link(day), x, row["core_hours"], wasted, waste_height, pieces))
+        bars.append(DayBar(day, link(day), x, row["core_hours"], wasted, waste_height, pieces))
     every = ceil(count / MOST_DATES)
     return DailyChart(
         bars,

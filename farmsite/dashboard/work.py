@@ -16,7 +16,7 @@ FAILURES_SEARCHED = 5_000
 
 
 @dataclass(frozen=True)
-class GrantRow:
+class ListedGrant:
     """A grant, with its frame if it runs one."""
 
     grant: Grant
@@ -32,12 +32,12 @@ class GrantRow:
         return round(mean - (timezone.now() - started).total_seconds())
 
 
-def with_frames(grants: Iterable[Grant]) -> list[GrantRow]:
+def with_frames(grants: Iterable[Grant]) -> list[ListedGrant]:
     grants = list(grants)
     frames = Frame.with_dropped.select_related("layer").in_bulk({grant.unit for grant in grants})
     # Other kinds of demand number their units too.
     by_unit = {(frame.layer_id, frame.pk): frame for frame in frames.values()}
-    return [GrantRow(grant, by_unit.get((grant.demand_id, grant.unit))) for grant in grants]
+    return [ListedGrant(grant, by_unit.get((grant.demand_id, grant.unit))) for grant in grants]
 
 
 def lately_ended(which: Q, most: int) -> QuerySet[Grant]:

@@ -30,7 +30,7 @@ class Stopping(Exception):
 
 
 @dataclass
-class Child:
+class SupervisedProcess:
     name: str
     start: Callable[[], subprocess.Popen[bytes]]
     stop_with: signal.Signals = signal.SIGTERM
@@ -48,7 +48,7 @@ class Supervisor:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.record = home / "children.json"
-        self.children: list[Child] = []
+        self.children: list[SupervisedProcess] = []
         self.signals_received = 0
 
     def __enter__(self) -> "Supervisor":
@@ -72,7 +72,7 @@ class Supervisor:
         os.close(self.lock)
         return kind is Stopping
 
-    def add(self, child: Child) -> subprocess.Popen[bytes]:
+    def add(self, child: SupervisedProcess) -> subprocess.Popen[bytes]:
         self.children.append(child)
         return self._start(child)
 
@@ -95,7 +95,7 @@ class Supervisor:
     def _on_signal(self, *_: object) -> None:
         self.signals_received += 1
 
-    def _start(self, child: Child) -> subprocess.Popen[bytes]:
+    def _start(self, child: SupervisedProcess) -> subprocess.Popen[bytes]:
         child.process, child.started_at = child.start(), time.monotonic()
         running = {
             each.name: {"pid": each.process.pid, "born": _born(each.process.pid)}
@@ -105,7 +105,7 @@ class Supervisor:
         write_private(self.record, json.dumps({"home": str(self.home), "children": running}))
         return child.process
 
-    def _revive(self, child: Child) -> None:
+    def _revive(self, child: SupervisedProcess) -> None:
         now = time.monotonic()
         if child.process and (status := child.process.poll()) is not None:
             log.warning(
@@ -121,7 +121,7 @@ class Supervisor:
                 log.error("Could not start the %s process: %s", child.name, error)
                 child.restart_at = now + LONGEST_DELAY
 
-    def _stop(self, children: list[Child]) -> None:
+    def _stop(self, children: list[SupervisedProcess]) -> None:
         began = time.monotonic()
         running = [(child, child.process) for child in children if child.process]
         for child, process in running:

@@ -30,7 +30,7 @@ from farmsite.runtime import web
 from farmsite.runtime.database import migrate
 from farmsite.runtime.postgres import Cluster
 from farmsite.runtime.processes import spawn
-from farmsite.runtime.supervisor import Child, Supervisor
+from farmsite.runtime.supervisor import SupervisedProcess, Supervisor
 from farmsite.runtime.tls import given_context
 from layers.actions.hook.process import hook_warning
 from sessions.access.actors import FARM
@@ -68,7 +68,9 @@ def run_farm(host: str, port: int, *, agent: bool, then: Callable[[RunningFarm],
             cluster = Cluster(home)
             cleanup.callback(cluster.tidy)
             cluster.create()
-            server = supervisor.add(Child("postgres", cluster.start, signal.SIGINT, patience=60))
+            server = supervisor.add(
+                SupervisedProcess("postgres", cluster.start, signal.SIGINT, patience=60)
+            )
             supervisor.run_until(lambda: cluster.is_ready(server), every=0.02)
         migrate()
         admin = _admin()
@@ -77,10 +79,12 @@ def run_farm(host: str, port: int, *, agent: bool, then: Callable[[RunningFarm],
         connection.close()
 
         supervisor.add(
-            Child("web", farm_command("web", f"--host={host}", f"--port={port}"), stage=1)
+            SupervisedProcess(
+                "web", farm_command("web", f"--host={host}", f"--port={port}"), stage=1
+            )
         )
-        supervisor.add(Child("scheduler", farm_command("scheduler"), stage=1))
-        supervisor.add(Child("commands", farm_command("commands"), stage=1))
+        supervisor.add(SupervisedProcess("scheduler", farm_command("scheduler"), stage=1))
+        supervisor.add(SupervisedProcess("commands", farm_command("commands"), stage=1))
         supervisor.run_until(lambda: _is_healthy(url))
         if agent:
             # SIGINT has it stop its frames and report them, so the server must outlast it.
@@ -88,7 +92,7 @@ def run_farm(host: str, port: int, *, agent: bool, then: Callable[[RunningFarm],
                 "agent", "--home", str(home / "agent"), env=_agent_environment() | login
             )
             patience = settings.FARM_STOP_GRACE + 15
-            supervisor.add(Child("agent", start, signal.SIGINT, patience, stage=2))
+            supervisor.add(SupervisedProcess("agent", start, signal.SIGINT, patience, stage=2))
         say(f"Farmsite is up at {url} with its data in {home}. Ctrl-C stops it.")
         if tls and host in web.EVERY_ADDRESS:
             outside = settings.FARM_PUBLIC_URL or f"https://{socket.gethostname()}:{port}"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db.models import Sum
 
 from layers.actions.urgency import preemptable_for, top_priority
-from layers.forecast.changes import Rush as RushChange
+from layers.forecast.changes import Rush
 from layers.models import Frame, Job
 from sessions.models import Grant
 from sessions.planner.accounts import UsageTotals
@@ -33,7 +33,7 @@ class Loss:
     core_hours: float = 0  # Rendered so far, and thrown away by preemption.
 
 
-class Rush(NamedTuple):
+class RushPlan(NamedTuple):
     priority: int
     queue: list[SessionView]  # Of its pool, as it is now.
     place: int | None  # Its own in that queue, from 1.
@@ -53,17 +53,17 @@ class Rush(NamedTuple):
     def core_hours(self) -> float:
         return sum(loss.core_hours for loss in self.losses)
 
-    def change(self, job_id: int, seconds: float, *, preempting: bool) -> RushChange:
+    def change(self, job_id: int, seconds: float, *, preempting: bool) -> Rush:
         """The boost, as a forecast tries it."""
-        return RushChange(job_id, self.priority, seconds, self.grant_ids if preempting else ())
+        return Rush(job_id, self.priority, seconds, self.grant_ids if preempting else ())
 
 
-def preview_rush(job: Job, snapshot: Snapshot) -> Rush:
+def preview_rush(job: Job, snapshot: Snapshot) -> RushPlan:
     pool_id, priority = job.session.pool_id, top_priority(job.session)
     queue = _pool_queue(snapshot, pool_id)
     place = next((n for n, session in enumerate(queue, 1) if session.id == job.pk), None)
     if place is None:
-        return Rush(priority, queue, None, 0, [], [])
+        return RushPlan(priority, queue, None, 0, [], [])
     boosted = {job.pk: snapshot.sessions[job.pk]._replace(priority=priority)}
     after = _pool_queue(replace(snapshot, sessions={**snapshot.sessions, **boosted}), pool_id)
     fair_shares = FairShares(snapshot, Rooms(snapshot))
@@ -83,7 +83,7 @@ def preview_rush(job: Job, snapshot: Snapshot) -> Rush:
         if key != pool_id and use < int(share)
     ]
     ahead = [session.id for session in after].index(job.pk)
-    return Rush(
+    return RushPlan(
         priority, queue, place, ahead, sorted(losses.values(), key=lambda x: -x.millicores), rivals
     )
 

@@ -18,7 +18,7 @@ LOW, SPENT = 0.8, 1.0
 REVIEWED = ["budget_spent_until", "budget_warned_until", "budget_warned_at"]
 
 
-class Budget(NamedTuple):
+class BudgetUse(NamedTuple):
     limit: float  # In core-hours, as `used` is.
     used: float
     period: str
@@ -60,14 +60,14 @@ def used_in_period(pools: Sequence[Pool], now: datetime) -> dict[int, float]:
     return {key: totals[first].get(key, 0.0) for key, first in firsts.items()}
 
 
-def budgets(pools: Iterable[Pool] | None = None) -> dict[int, Budget]:
+def budgets(pools: Iterable[Pool] | None = None) -> dict[int, BudgetUse]:
     """By pool id, the budgets of these pools, or of all. Pools without one are left out."""
     now = timezone.now()
     found = Pool.objects.exclude(budget=None) if pools is None else pools
     limits = {pool: pool.budget for pool in found if pool.budget is not None}
     used = used_in_period(list(limits), now)
     return {
-        pool.pk: Budget(
+        pool.pk: BudgetUse(
             limit, used[pool.pk], pool.budget_period, *period_bounds(pool.budget_period, now)
         )
         for pool, limit in limits.items()
@@ -89,7 +89,7 @@ def review_edited(pool: Pool) -> None:
     _review(pool, budget, warn_again=True)
 
 
-def _review(pool: Pool, budget: Budget | None, *, warn_again: bool = False) -> None:
+def _review(pool: Pool, budget: BudgetUse | None, *, warn_again: bool = False) -> None:
     before = [getattr(pool, column) for column in REVIEWED]
     mark, renews_at = (budget.mark, budget.renews_at) if budget else (0, None)
     warned_at = pool.budget_warned_at if pool.budget_warned_until == renews_at else 0
@@ -103,7 +103,7 @@ def _review(pool: Pool, budget: Budget | None, *, warn_again: bool = False) -> N
         notify(pools=[pool.pk])
 
 
-def _warn(pool: Pool, budget: Budget) -> None:
+def _warn(pool: Pool, budget: BudgetUse) -> None:
     renews = f"It renews on {farm_date(budget.renews_at)}."
     message = f"{budget.headline(pool.name)}: {budget}. {renews}"
     if budget.is_spent:

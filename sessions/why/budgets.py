@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from sessions.planner.views import PoolView, Snapshot
-from sessions.usage.budgets import Budget, budgets
+from sessions.usage.budgets import BudgetUse, budgets
 from sessions.why.reasons import Explanation, Reason
 
 # After one of these, a summary goes on to say how many hosts are busy.
@@ -22,6 +22,6 @@ def add_spent_budget(answer: Explanation, pool: PoolView, snapshot: Snapshot) ->
 
 
 @lru_cache(maxsize=1)
-def _budgets(snapshot: Snapshot) -> dict[int, Budget]:
+def _budgets(snapshot: Snapshot) -> dict[int, BudgetUse]:
     """Read once for each snapshot, however many demands it explains."""
     return budgets()

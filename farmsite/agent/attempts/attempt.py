@@ -22,7 +22,7 @@ from farmsite.agent.attempts.warmth import HURRIED_SECONDS, Warmth
 from farmsite.agent.openjd import starting
 from farmsite.agent.runner.parent.files import FrameFiles
 from farmsite.agent.runner.parent.messages import Prepared
-from farmsite.agent.runner.run import Run
+from farmsite.agent.runner.run import FrameRun
 from farmsite.agent.spec import Spec
 from sessions.protocol import Launch, Output, Phase, Process, Result, Timeouts
 
@@ -53,7 +53,7 @@ class Attempt:
         self.journal = Journal(self.files.journal)
         self.log = Log(uuid, self.files.log, self.journal)
         self.watch = LogWatch(self.log, spec)
-        self.run = Run(uuid, spec, self.files, self._on_change)
+        self.run = FrameRun(uuid, spec, self.files, self._on_change)
         self.travel = Travel(uuid, spec, machine.depot, self._wake)
         self.phase: Phase = "queue"
         self.is_in_line = False  # Behind the other launches of its slot.

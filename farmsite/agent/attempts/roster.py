@@ -10,7 +10,7 @@ from farmsite.agent.attempts.attempt import Attempt
 from farmsite.agent.attempts.machine import Machine
 from farmsite.agent.attempts.slot import AgentSlot
 from farmsite.agent.attempts.warmth import Warmth
-from farmsite.agent.runner.run import Run
+from farmsite.agent.runner.run import FrameRun
 from farmsite.agent.spec import Spec
 from sessions.protocol import Closed, Launch
 
@@ -46,7 +46,7 @@ class Roster:
         unfinished = [attempt for attempt in self.attempts.values() if attempt.result is None]
         warmths: list[Warmth] = []
 
-        def adopt_slot(name: str) -> Run:
+        def adopt_slot(name: str) -> FrameRun:
             warmths.append(Warmth(name, self._machine))
             return warmths[-1].run
 

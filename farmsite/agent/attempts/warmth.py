@@ -10,7 +10,7 @@ from farmsite.agent.attempts.machine import Machine
 from farmsite.agent.attempts.verdicts import Verdict
 from farmsite.agent.runner.parent.files import FrameFiles
 from farmsite.agent.runner.parent.messages import Prepared
-from farmsite.agent.runner.run import Run
+from farmsite.agent.runner.run import FrameRun
 from farmsite.agent.spec import Spec
 from sessions.protocol import Launch
 
@@ -38,7 +38,7 @@ class Warmth:
         self.uses = 0
         self.is_spent = launch is None  # It takes no further frame.
         files = FrameFiles(machine.runner.home.frames, name)
-        self.run = Run(name, Spec(), files, self._on_change)
+        self.run = FrameRun(name, Spec(), files, self._on_change)
         self._machine = machine
         self._key = _key(launch) if launch else None
         warm = launch["warm"] if launch else ()
@@ -84,7 +84,7 @@ class Warmth:
         self.is_spent |= self.uses >= warm.get("restart_after", self.uses + 1)
         return turn
 
-    def weigh(self, run: Run) -> str:
+    def weigh(self, run: FrameRun) -> str:
         """Follows a worker's memory from frame to frame. Returns a note for the log if it leaks."""
         if not self._has_worker:
             return ""

@@ -26,7 +26,7 @@ from openjd.sessions import (
 
 from farmsite.agent.openjd.starting import failure_line, take_plan
 from layers.jobfile.openjd.paths import pure
-from layers.jobfile.openjd.steps import Step, unpack
+from layers.jobfile.openjd.steps import OpenJDStep, unpack
 from sessions.protocol import OpenJD
 
 POLL_SECONDS = 0.1
@@ -65,7 +65,7 @@ class Printer(logging.Handler):
 
 class Worker:
     def __init__(self, plan: OpenJD, printer: Printer) -> None:
-        self._step = Step(unpack(plan["step"]))
+        self._step = OpenJDStep(unpack(plan["step"]))
         self._printer, self._grace = printer, timedelta(seconds=plan["grace"])
         self._news = Event()
         self._entered: list[tuple[str, str, Any]] = []  # Identifier, name and symbols.

@@ -9,7 +9,7 @@ from farmsite.agent.spec import Spec
 
 
 @dataclass(eq=False)
-class Run:
+class FrameRun:
     """Only the runner changes it."""
 
     uuid: str

@@ -1,7 +1,7 @@
 """The agent's side of running frames, on any platform.
 
 An attempt calls `platform.prepare` and `start`; then `pause`, `resume` and `stop` as
-needed; and its `Run` hears when it has ended.
+needed; and its `FrameRun` hears when it has ended.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ from farmsite.agent.runner.lease import Lease
 from farmsite.agent.runner.parent import scratch
 from farmsite.agent.runner.parent.messages import Ending, Message
 from farmsite.agent.runner.platforms import open_platform
-from farmsite.agent.runner.run import Run
+from farmsite.agent.runner.run import FrameRun
 from farmsite.agent.runner.shared_pages import SharedPages
 
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class ParentConnection:
     def __init__(self, streams: Streams) -> None:
         self._reader, self._writer = streams
         self._unsent: list[bytes] = []
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, FrameRun] = {}
 
     def send(self, kind: str, message: Mapping[str, Any]) -> None:
         """Messages of one turn of the event loop go in one write, and wake the parent once."""
@@ -76,7 +76,7 @@ class Runner:
         self._pages = SharedPages()
         self._memory_checked_at = 0.0
 
-    async def open(self, runs: Iterable[Run], adopt_slot: Callable[[str], Run]) -> None:
+    async def open(self, runs: Iterable[FrameRun], adopt_slot: Callable[[str], FrameRun]) -> None:
         """Starts this agent's parent, and takes up the runs and slots that earlier agents left."""
         left = {run.uuid: run for run in runs}
         for streams in await self.platform.find_parents():
@@ -103,7 +103,7 @@ class Runner:
     async def wait_for_parent(self) -> None:
         await self._has_parent.wait()
 
-    def start(self, run: Run, launch: Mapping[str, Any], slot: Run | None = None) -> None:
+    def start(self, run: FrameRun, launch: Mapping[str, Any], slot: FrameRun | None = None) -> None:
         """Call `wait_for_parent` first. The run's ending tells of any failure to start.
 
         `launch` is a `Prepared` or, with a slot, the rest of a `Turn`.
@@ -113,37 +113,37 @@ class Runner:
         for each in (run, slot) if slot else (run,):
             self._own.runs[each.uuid], each.is_running = each, True
 
-    def close_slot(self, slot: Run, seconds: float) -> None:
+    def close_slot(self, slot: FrameRun, seconds: float) -> None:
         """Once its frame has ended. Its teardown may take `seconds`."""
         self._tell("close", slot, {"uuid": slot.uuid, "seconds": seconds})
 
-    def pause(self, runs: Collection[Run]) -> None:
+    def pause(self, runs: Collection[FrameRun]) -> None:
         self._tell_of_all("pause", runs)
 
-    def resume(self, runs: Collection[Run]) -> None:
+    def resume(self, runs: Collection[FrameRun]) -> None:
         self._tell_of_all("resume", runs)
 
-    def stop(self, run: Run, grace: float) -> None:
+    def stop(self, run: FrameRun, grace: float) -> None:
         """Asks its processes to end, and kills them after the grace, or at once if paused."""
         self._tell("stop", run, {"uuid": run.uuid, "grace": grace})
 
-    def set_timeouts(self, run: Run) -> None:
+    def set_timeouts(self, run: FrameRun) -> None:
         self._tell("timeouts", run, run.job)
 
-    def _tell(self, kind: str, run: Run, message: Mapping[str, Any]) -> None:
+    def _tell(self, kind: str, run: FrameRun, message: Mapping[str, Any]) -> None:
         for parent in (self._own, *self._earlier):
             if run.uuid in parent.runs:
                 parent.send(kind, message)
 
-    def _tell_of_all(self, kind: str, runs: Collection[Run]) -> None:
+    def _tell_of_all(self, kind: str, runs: Collection[FrameRun]) -> None:
         for parent in (self._own, *self._earlier):
             if uuids := [run.uuid for run in runs if run.uuid in parent.runs]:
                 parent.send(kind, {"uuids": uuids})
 
-    def _runs(self) -> list[Run]:
+    def _runs(self) -> list[FrameRun]:
         return [run for parent in (self._own, *self._earlier) for run in parent.runs.values()]
 
-    async def _start_parent(self, runs: Iterable[Run]) -> None:
+    async def _start_parent(self, runs: Iterable[FrameRun]) -> None:
         try:
             parent = ParentConnection(await self.platform.start_parent())
         except OSError as error:
@@ -160,7 +160,7 @@ class Runner:
         self.containment = message["containment"]
         self._has_parent.set()
 
-    def _hand_over(self, runs: Iterable[Run]) -> None:
+    def _hand_over(self, runs: Iterable[FrameRun]) -> None:
         for run in runs:
             self._own.runs[run.uuid], run.is_running = run, True
             self._own.send("adopt", {**run.job, "age": run.spec.age})
@@ -182,7 +182,7 @@ class Runner:
             await self.wait_for_parent()
             self._hand_over(self._orphan(parent))
 
-    def _orphan(self, parent: ParentConnection) -> list[Run]:
+    def _orphan(self, parent: ParentConnection) -> list[FrameRun]:
         logger.warning("The frames' parent process died, with %d frames.", len(parent.runs))
         self._orphaned.update(parent.runs)
         return list(parent.runs.values())
@@ -219,7 +219,7 @@ class Runner:
             worst.must_free_memory = True
             worst.on_change()
 
-    def _count_shared_pages_once(self, runs: list[Run]) -> int:
+    def _count_shared_pages_once(self, runs: list[FrameRun]) -> int:
         processes = []
         for pid in (pid for run in runs for pid in run.usage["pids"]):
             with suppress(psutil.Error):

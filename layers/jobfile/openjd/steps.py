@@ -132,7 +132,7 @@ class Tasks:
         return self._space[number - 1]
 
 
-class Step:
+class OpenJDStep:
     """From the layer key `openjd`. Raises ValueError."""
 
     def __init__(self, text: str) -> None:
@@ -143,7 +143,7 @@ class Step:
         self.tasks = Tasks(self.step)
 
 
-read_step = lru_cache(maxsize=16)(Step)
+read_step = lru_cache(maxsize=16)(OpenJDStep)
 
 
 @lru_cache(maxsize=64)

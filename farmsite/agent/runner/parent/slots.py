@@ -43,7 +43,7 @@ PROMPT_SECONDS = 0.05
 
 
 @dataclass(eq=False)
-class Part:
+class SlotCommand:
     """One command of a slot, with all that it started."""
 
     uuid: str
@@ -72,15 +72,15 @@ class WatchedSlot:
         self.uuid, self.scratch = plan["uuid"], plan["scratch"]
         self.frame = ""  # The uuid of the one that it is running.
         self.due_at = math.inf
-        self.parts: dict[str, Part] = {}
+        self.parts: dict[str, SlotCommand] = {}
         self.is_closing = False
         self.measured_at = self.cpu_seconds = 0.0  # As `core` last measured a frame of it.
         self._plan, self._folder, self._parent_name = plan, folder, parent_name
         self._backend, self._is_session = backend, plan.get("is_session", False)
         self._steps: Steps[Ending] | None = None
-        self._setup: Part | None = None
-        self._worker: Part | None = None
-        self._front: Part | None = None  # What must be gone before the frame has ended.
+        self._setup: SlotCommand | None = None
+        self._worker: SlotCommand | None = None
+        self._front: SlotCommand | None = None  # What must be gone before the frame has ended.
         self._answers = Answers()
         self._trusted: set[bool] = set()  # Whether for chunks of one frame, and of several.
         self._added: dict[str, str] = {}
@@ -212,7 +212,7 @@ class WatchedSlot:
                 )
             self._print(b"[farmsite: the worker has left, so another starts]\n")
 
-    def _converse(self, worker: Part, turn: Turn, *, is_fresh: bool) -> Steps[bool]:
+    def _converse(self, worker: SlotCommand, turn: Turn, *, is_fresh: bool) -> Steps[bool]:
         """Until it answers or exits. Returns whether it had read the line by then."""
         feed, answers, began = worker.processes.input, self._answers, time.monotonic()
         assert feed
@@ -244,7 +244,7 @@ class WatchedSlot:
             yield from self._confirm(worker, feed, turn["line"], time.monotonic() - given_at)
         return was_read
 
-    def _confirm(self, worker: Part, feed: Input, line: str, took: float) -> Steps[None]:
+    def _confirm(self, worker: SlotCommand, feed: Input, line: str, took: float) -> Steps[None]:
         """Waits until the worker is back for more, since it may have answered in mid-chunk."""
         start, end, _ = line.split()
         found, is_one, began = self._answers.found, start == end, time.monotonic()
@@ -303,7 +303,7 @@ class WatchedSlot:
             return _fault("teardown", "late", detail=f"{self._teardown_seconds:g}")
         return None if part.has_succeeded else _fault("teardown", "exited", of_part=part.ending)
 
-    def _start(self, command: list[str] | str, file_variable: str | None) -> Part:
+    def _start(self, command: list[str] | str, file_variable: str | None) -> SlotCommand:
         """Starts one of the slot's own commands, which prints to whichever frame is running."""
         uuid = f"{self.uuid}.{self._count}"
         launch = self._plan.copy()
@@ -323,16 +323,16 @@ class WatchedSlot:
 
     def _launch(
         self, uuid: str, launch: Prepared, files: FrameFiles, listener: OutputListener | None
-    ) -> Part:
+    ) -> SlotCommand:
         start = self._plan.copy()
         start["uuid"], start["command"] = uuid, launch["command"]
         start["variables"] = launch["variables"] | self._added
         processes = self._backend.start(start, files, listener)
         self._count += 1
-        self.parts[uuid] = Part(uuid, processes, files if listener else None)
+        self.parts[uuid] = SlotCommand(uuid, processes, files if listener else None)
         return self.parts[uuid]
 
-    def _end(self, part: Part) -> Steps[None]:
+    def _end(self, part: SlotCommand) -> Steps[None]:
         """Afterwards, all that it printed has been heard."""
         if not part.is_gone:
             part.processes.terminate()
@@ -343,7 +343,7 @@ class WatchedSlot:
             yield min(max(0.01, waited), 0.1)
         self._forget(part)
 
-    def _forget(self, part: Part) -> None:
+    def _forget(self, part: SlotCommand) -> None:
         part.processes.close()
         if part.files:
             part.files.remove()
@@ -417,7 +417,7 @@ class WatchedSlot:
         if self.is_closing:
             self.wake()
 
-    def _to_go(self) -> list[Part]:
+    def _to_go(self) -> list[SlotCommand]:
         """A paused frame may be running elsewhere, so nothing of its slot may wake."""
         if self._is_paused and self._was_stopped:
             return list(self.parts.values())

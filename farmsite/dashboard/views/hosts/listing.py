@@ -7,7 +7,7 @@ from django.db.models import Count, Q, QuerySet, Sum, Window
 from django.db.models.functions import Now, RowNumber
 
 from farmsite.dashboard.live.pages import ANY, Page, Region
-from farmsite.dashboard.work import GrantRow, recent_failures, with_frames
+from farmsite.dashboard.work import ListedGrant, recent_failures, with_frames
 from sessions.hosts.status import Status, present_hosts, silent, with_status
 from sessions.models import Grant, Host
 
@@ -116,7 +116,7 @@ class HostsPage(Page):
         return Region(context, on=USE_CHANGES)
 
 
-def _youngest(live: QuerySet[Grant]) -> dict[int, list[GrantRow]]:
+def _youngest(live: QuerySet[Grant]) -> dict[int, list[ListedGrant]]:
     place = Window(RowNumber(), partition_by="host", order_by="-pk")
     grants = live.annotate(place=place).filter(place__lte=FRAMES_SHOWN).select_related("session")
     by_host = defaultdict(list)
