@@ -1,21 +1,23 @@
 """Reads how long each unfinished layer's chunks have taken, and works out its pace."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from layers.forecast.farm import LiveGrant, Pace
-from layers.forecast.pace import SPEED_UP, Timing, measure, pace_from_sums
+from layers.forecast.farm import HostKind, LiveGrant, Pace
+from layers.forecast.pace import Timing, measure, pace_from_sums
 from layers.forecast.queries import forecast_sql
+from layers.forecast.speeds import host_speeds
 from layers.history.times import like_times
-from layers.history.values import LikeTime
+from layers.history.values import SPEED_UP, LikeTime
 from layers.jobfile import DRIVER
 from sessions.common.queries import int_array
-from sessions.planner.views import DemandView, Size
+from sessions.planner.views import DemandView, HostView, Size
 from sessions.snapshot import json_list
 
 MOST_ATTEMPTS, FEWEST_ATTEMPTS, ALL_ATTEMPTS = 200, 8, 16_000  # For a layer, and for the farm.
 BORROWS_BELOW = 5  # Timed chunks.
+RETRY_EVIDENCE = 30  # A layer is taken to have run so many more chunks, which failed as others' do.
 GAP = 0.02  # Seconds from the end of one grant to the next, unless they share a slot.
 
 
@@ -68,17 +70,33 @@ class AttemptRow(NamedTuple):
     frames: int
     seconds: float
     millicores: int
+    host_id: int
+    retries: int
     in_slot: bool
     start_seconds: float | None  # If it opened its slot.
 
+    @property
+    def warm_seconds(self) -> float:
+        """A slot knows only its last start, which may have cost more than its first."""
+        return max(self.seconds - (self.start_seconds or 0), self.seconds / 100)
 
-def read_paces(
+
+class Evidence(NamedTuple):
+    """All that is known of how long a layer's chunks take."""
+
+    row: LayerRow
+    is_elastic: bool  # Its frames use whatever cores they get.
+    finished: Sequence[AttemptRow]
+    running: Sequence[GrantRow]
+    like: LikeTime | None
+    start_seconds: float
+
+
+def read_evidence(
     rows: Mapping[int, LayerRow],
     demands: Mapping[int, DemandView],
     running: Mapping[int, Sequence[GrantRow]],
-    now: float,
-) -> dict[int, Pace]:
-    """By layer, for those of which anything is known."""
+) -> Iterator[Evidence]:
     layers = [r for r in rows.values() if r.name != DRIVER and (r.chunks or r.id in running)]
     timed = sorted((row.id for row in layers if row.timed), key=lambda key: key not in running)
     most = max(min(ALL_ATTEMPTS // max(len(timed), 1), MOST_ATTEMPTS), FEWEST_ATTEMPTS)
@@ -86,69 +104,71 @@ def read_paces(
     attempts = forecast_sql.attempts.mapping(int, str, layers=sampled, most=most)
     starts = forecast_sql.slot_starts.mapping(int, float)
     likes = like_times([row.id for row in layers if row.timed < BORROWS_BELOW])
-    paces = {}
     for row in layers:
         finished = [AttemptRow._make(each) for each in json_list(attempts.get(row.id))]
-        live = running.get(row.id, ())
+        live, demand = running.get(row.id, ()), demands[row.id]
         if len(finished) == most:  # Running chunks from further back are only the slow ones.
             first = min(each.position for each in finished)
             live = [grant for grant in live if (grant.position or 0) >= first]
-        demand, like, start = demands[row.id], likes.get(row.id), starts.get(row.id, 0)
-        if pace := _pace(row, demand, finished, live, like, start, now):
-            paces[row.id] = pace
-    return paces
+        paid = [each.start_seconds for each in finished if each.start_seconds]
+        start = starts.get(row.id) or fmean(paid or [0])
+        is_elastic = demand.threadable or demand.shape.whole_host
+        yield Evidence(row, is_elastic, finished, live, likes.get(row.id), start)
 
 
-def _pace(
-    row: LayerRow,
-    demand: DemandView,
-    finished: Sequence[AttemptRow],
-    running: Sequence[GrantRow],
-    like: LikeTime | None,
-    start: float,
-    now: float,
-) -> Pace | None:
-    millicores = 0.0
-    if demand.threadable or demand.shape.whole_host:
-        measured = row.millicore_seconds / row.seconds if row.seconds else 0
-        millicores = like.millicores if like else measured
+class Paces:
+    """By layer, for those of which anything is known; and the speeds that they were freed of."""
 
-    def timing(position: int, frames: int, seconds: float, cores: int) -> Timing:
-        speed = (cores / millicores) ** SPEED_UP if millicores and cores else 1
-        return Timing(min(position / row.total, 1), seconds * speed / frames)
+    def __init__(self, layers: Sequence[Evidence], hosts: Sequence[HostView], now: float) -> None:
+        self._now = now
+        kinds = {host.id: HostKind.of(host.size) for host in hosts}
+        self.speeds = host_speeds(
+            [
+                (kinds[a.host_id], a.warm_seconds / a.frames)
+                for a in each.finished
+                if a.host_id in kinds
+            ]
+            for each in layers
+            if not each.is_elastic
+        )
+        self._speed_of = {key: self.speeds.get(kind, 1) for key, kind in kinds.items()}
+        retries = [min(attempt.retries, 1) for each in layers for attempt in each.finished]
+        self._usual_retries = fmean(retries or [0])
+        self.of = {each.row.id: pace for each in layers if (pace := self._pace(each))}
 
-    chunk_frames = row.total / max(row.all_chunks, 1)
-    start = start or fmean([each.start_seconds for each in finished if each.start_seconds] or [0])
-    if row.timed and not finished:
-        pace = pace_from_sums(row.timed, row.seconds, row.squares, chunk_frames)
-        if millicores and row.seconds:
-            millicores = row.millicore_seconds / row.seconds
-    elif measured_pace := measure(
-        [
-            timing(a.position, a.frames, _warm(a.seconds, a.start_seconds), a.millicores)
-            for a in finished
-        ],
-        [
-            timing(
-                g.position or 0,
-                g.frames,
-                now - g.granted_at - start * bool(g.opens_slot),
-                g.millicores,
+    def _pace(self, known: Evidence) -> Pace | None:
+        row, like, finished = known.row, known.like, known.finished
+        chunk_frames = row.total / max(row.all_chunks, 1)
+        millicores = row.millicore_seconds / row.seconds if known.is_elastic and row.seconds else 0
+        pace: Pace | None
+        if row.timed and not finished:
+            pace = pace_from_sums(row.timed, row.seconds, row.squares, chunk_frames)
+        else:
+            millicores = like.millicores if like and known.is_elastic else millicores
+
+            def timing(each: AttemptRow | GrantRow, seconds: float) -> Timing:
+                speed = self._speed_of.get(each.host_id, 1)
+                if millicores:
+                    speed = (max(each.millicores, 1) / millicores) ** SPEED_UP
+                place = min((each.position or 0) / row.total, 1)
+                return Timing(place, seconds * speed / each.frames)
+
+            start = known.start_seconds
+            pace = measure(
+                [timing(each, each.warm_seconds) for each in finished],
+                [
+                    timing(each, self._now - each.granted_at - start * bool(each.opens_slot))
+                    for each in known.running
+                ],
+                place=1 - row.frames / row.total,
+                chunks_left=row.chunks + len(known.running),
+                chunk_frames=chunk_frames,
+                like=like,
             )
-            for g in running
-        ],
-        place=1 - row.frames / row.total,
-        chunks_left=row.chunks + len(running),
-        chunk_frames=chunk_frames,
-        like=like,
-    ):
-        pace = measured_pace
-    else:
-        return None
-    gap = 0 if any(each.in_slot for each in finished) else GAP
-    return pace._replace(start_seconds=start, millicores=millicores, gap=gap)
-
-
-def _warm(seconds: float, start: float | None) -> float:
-    """A slot knows only its last start, which may have cost more than its first."""
-    return max(seconds - (start or 0), seconds / 100)
+        retries = sum(each.retries for each in finished) + RETRY_EVIDENCE * self._usual_retries
+        return pace and pace._replace(
+            start_seconds=known.start_seconds,
+            millicores=millicores,
+            waste=retries / (len(finished) + RETRY_EVIDENCE) / 2,  # A failure comes half-way.
+            gap=0 if any(each.in_slot for each in finished) else GAP,
+        )

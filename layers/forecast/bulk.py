@@ -6,23 +6,25 @@ each decision stands for as many frames as the room, the limits and the maximums
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from math import inf
 from statistics import fmean
 
-from layers.forecast.farm import Farm, HostHours
+from layers.forecast.farm import Farm, HostHours, HostKind
 from layers.forecast.holdings import Holdings, times
 from sessions.planner.fit import grant_size, mismatch
 from sessions.planner.placement import Placement
 from sessions.planner.reach import units_on
 from sessions.planner.results import Booking, Clocks
-from sessions.planner.rooms import Room
+from sessions.planner.rooms import NOTHING, Room
 from sessions.planner.views import DemandView, HostView, LimitView, Shape, Size, Snapshot
 
-# One booking takes at most these parts of the farm, and of a merged host.
-OF_THE_FARM, OF_A_HOST = 64, 8
+# Room that small frames have just left lies in pieces. Larger frames get this part of it at once,
+# as held hosts would give it to them, and the rest only if no smaller frame wants it.
+GATHERED = 0.5
+FAIR_GRAINS = 30  # In a fair pool a booking may take so many grains of a job's usual share.
 
 
 class MergedFarm:
@@ -38,10 +40,11 @@ class MergedFarm:
             self.members[hosts[0].id] = len(hosts)
             merged_into |= dict.fromkeys((host.id for host in hosts), hosts[0].id)
         merged = [h._replace(size=times(h.size, self.members[h.id])) for h in self.one.values()]
-        self.widest = sum(host.size.millicores for host in merged) // OF_THE_FARM
+        self.millicores = sum(host.size.millicores for host in merged)
         self._suitable = cache(
             lambda shape: [h for h in self.one.values() if not mismatch(shape, h)]
         )
+        self._plain_shape = cache(self._rounded)
         self.farm = replace(
             farm,
             snapshot=replace(
@@ -59,16 +62,20 @@ class MergedFarm:
 
     def _plain(self, demand: DemandView, snapshot: Snapshot) -> DemandView:
         """Without wishes, and without the rules for one host, which `BulkPlacement` keeps."""
-        shape = demand.shape
-        if demand.preferred_hosts or demand.shunned_hosts:
-            demand = demand._replace(preferred_hosts=(), shunned_hosts=frozenset())
-        if snapshot.is_contained(demand) or shape.named_host:
+        if snapshot.is_contained(demand) or demand.shape.named_host:
             return demand
+        shape = self._plain_shape(demand.shape)
+        return demand._replace(
+            shape=shape, max_per_host=None, preferred_hosts=(), shunned_hosts=frozenset()
+        )
+
+    def _rounded(self, shape: Shape) -> Shape:
+        """Nearly every layer has a memory of its own, and the planner pays for each shape."""
+        cores, memory, *gpus = shape.need
         if shape.whole_host:
-            sizes = (host.size.millicores for host in self._suitable(shape))
-            need = shape.need._replace(millicores=min(sizes, default=shape.need.millicores))
-            demand = demand._replace(shape=shape._replace(need=need, whole_host=False))
-        return demand._replace(max_per_host=None) if demand.max_per_host else demand
+            cores = min((host.size.millicores for host in self._suitable(shape)), default=cores)
+        memory = 1 << memory.bit_length() >> 1
+        return shape._replace(need=Size(cores, memory, *gpus), whole_host=False)
 
     def _by_frame(self, limit: LimitView) -> LimitView:
         """A seat for a host becomes as many seats as a host holds of the frames that want it."""
@@ -91,8 +98,7 @@ def _alike_hosts(farm: Farm) -> Iterable[list[HostView]]:
         words.update(shape.excluded_tags, *shape.tags)
     groups = defaultdict(list)
     for host in farm.snapshot.hosts:
-        cores, memory, gpus, gpu_memory = host.size
-        size = cores, round(memory / 2**30), gpus, round(gpu_memory / 2**30)
+        size = HostKind.of(host.size), round(host.size.gpu_memory / 2**30)
         agent = bool(host.admins_only), host.shell, host.capabilities
         hours = farm.hours.get(host.id, HostHours())
         named = words.intersection([host.name, *host.tags])
@@ -107,33 +113,58 @@ def _packing(each: Size, host: Size) -> tuple[int, int]:
     return min(counts), counts.index(min(counts))
 
 
-class BulkPlacement(Placement):
-    """`lanes` gets the number of frames in each booking that has several, by its index."""
+@dataclass
+class Bulk:
+    """What one plan needs and gives, beside the planner's own values."""
 
+    grain: float  # The most that one booking takes, as a part of the farm.
+    freed: dict[int, Counter[int]]  # See `Holdings.freed`.
+    lanes: dict[int, int] = field(default_factory=dict)  # By a booking's index: its frames.
+    kept_back: int = 0  # Millicores that no smaller frame took. The next plan offers them to all.
+
+
+class BulkPlacement(Placement):
     def __init__(
         self,
         merged: MergedFarm,
         holdings: Holdings,
-        lanes: dict[int, int],
+        bulk: Bulk,
         snapshot: Snapshot,
         clocks: Clocks,
         due: Mapping[int, DemandView],
     ) -> None:
         super().__init__(snapshot, clocks, due)
-        self._merged, self._holdings, self._lanes = merged, holdings, lanes
+        self._merged, self._holdings, self._bulk = merged, holdings, bulk
         self._packed: dict[int, Counter[tuple[int, int]]] = {}  # By host, and `_packing`.
         self._booked: Counter[tuple[int, int]] = Counter()  # By demand and host.
         self._refused: dict[Shape | int, frozenset[int]] = {}
+        self._in_pieces: set[Room] = set()
+        self._no_room: set[Shape | int] = set()
+        self._offer = NOTHING, 0  # `_room_for` the room that was last found.
+
+    def due_of(self, session_id: int) -> Iterator[DemandView]:
+        """Most turns end here, once the farm is full."""
+        demands = super().due_of(session_id)
+        return iter([demand for demand in demands if demand.shape not in self._no_room])
+
+    def fill_hosts(self, only_refill: bool = False) -> None:
+        super().fill_hosts(only_refill)
+        self._bulk.kept_back = sum(room.free.millicores for room in self._in_pieces)
 
     def _find(self, demand: DemandView, host_ids: Iterable[int] | None) -> Room | None:
         """A merged host may have room that none of its members would have."""
         asked = self._merged.asked[demand.id]
-        key = demand.id if asked.max_per_host or asked.threadable else asked.shape
+        key = demand.id if asked.max_per_host or asked.shape.whole_host else demand.shape
         while True:
             if refused := self._refused.get(key):
                 demand = demand._replace(kept_off=refused)
             room = super()._find(demand, host_ids)
-            if room is None or demand.shape.named_host or self._room_for(demand, room)[1] > 0:
+            if room is None:
+                if host_ids is None:
+                    self._no_room.add(key)
+                return None
+            self._offer = self._room_for(demand, room)
+            if demand.shape.named_host or self._offer[1] > 0:
                 return room
             self._refused[key] = demand.kept_off | {room.host.id}
 
@@ -162,6 +193,11 @@ class BulkPlacement(Placement):
         if asked.max_per_host:
             held = self._holdings.by_host[demand.id][host_id] + self._booked[demand.id, host_id]
             most = min(most, members * asked.max_per_host - held)
+        pieces = sum(n for size, n in self._bulk.freed[host_id].items() if size < each.millicores)
+        if pieces and most > 0:
+            most = min(most, int((room.free[0] - (1 - GATHERED) * pieces) // each.millicores))
+            if most < 1:
+                self._in_pieces.add(room)
         return each, most
 
     def _book_on(self, demand: DemandView, room: Room) -> None:
@@ -169,8 +205,8 @@ class BulkPlacement(Placement):
             super()._book_on(demand, room)
             return
         host, accounts = room.host, self.accounts
-        each, most = self._room_for(demand, room)
-        widest = min(self._merged.widest, host.size.millicores // OF_A_HOST, self._turn(demand))
+        each, most = self._offer
+        widest = min(self._bulk.grain * self._merged.millicores, self._turn(demand))
         seats = (
             self.snapshot.limits[key].maximum - accounts.limit_grants[key]
             for key in demand.limit_ids
@@ -185,7 +221,7 @@ class BulkPlacement(Placement):
             accounts.limit_grants[key] += count - 1
         self._packed[host.id][_packing(each, self._merged.one[host.id].size)] += count
         self._booked[demand.id, host.id] += count
-        self._lanes[len(self.bookings)] = count
+        self._bulk.lanes[len(self.bookings)] = count
         self.bookings.append(
             Booking(demand.id, demand.session_id, demand.kind, host.id, None, *size)
         )
@@ -200,4 +236,5 @@ class BulkPlacement(Placement):
         if last - first < 2:
             return inf
         use, level = self.accounts.session_use[session.id], turns[(first + last) // 2][1]
-        return max(level - use, use // 4)
+        mean = self.accounts.pool_use[session.pool_id] // len(turns)
+        return max(level - use, use // 4, mean * FAIR_GRAINS * self._bulk.grain)

@@ -10,15 +10,28 @@ from sessions.planner.views import ContainerView, Size, Snapshot
 class Pace(NamedTuple):
     """How long the frames that a layer has left will take."""
 
-    seconds: float  # The mean for one frame, from its grant to its end.
+    seconds: float  # The mean for one frame, from its grant to its end, at a speed of 1.
     spread: float = 0  # The standard deviation of the logarithm of a chunk's time.
     doubt: float = 0  # The same, of `seconds` itself.
     drift: float = 0  # The last frame takes this part more than `seconds`, the next as much less.
     start_seconds: float = 0  # What a warm slot adds to its first frame.
+    waste: float = 0  # What failed attempts add, as a part of `seconds`.
     gap: float = 0  # From a chunk's end to the next grant in its room.
     millicores: float = 0  # If set, `seconds` is on so many, and a frame is quicker on more.
     borrowed: bool = False  # From like past work.
     overdue: bool = False  # A running frame is so unlike the others that they say little of it.
+
+
+class HostKind(NamedTuple):
+    """Hosts of one size were mostly bought together, and run at one speed."""
+
+    millicores: int
+    gigabytes: int
+    gpus: int
+
+    @classmethod
+    def of(cls, size: Size) -> "HostKind":
+        return cls(size.millicores, round(size.memory / 2**30), size.gpus)
 
 
 class Wait(NamedTuple):
@@ -110,3 +123,4 @@ class Farm:
     held_back: Mapping[int, tuple[int, int]] = field(default_factory=dict)
     budgets: Mapping[int, Budget] = field(default_factory=dict)  # By pool.
     periods: Mapping[str, Period] = field(default_factory=dict)
+    speeds: Mapping[HostKind, float] = field(default_factory=dict)  # Any other kind's is 1.

@@ -48,6 +48,8 @@ class Holdings:
         self.heads: dict[int, tuple[int, int]] = {}
         self.by_host: dict[int, Counter[int]] = defaultdict(Counter)  # By demand: its grants.
         self.by_size: dict[int, Counter[Size]] = defaultdict(Counter)  # By host: its grants.
+        # By host, and by the width of a frame: the millicores released since the last plan.
+        self.freed: dict[int, Counter[int]] = defaultdict(Counter)
         self.changed: dict[Work, None] = {}  # In order, unlike a set.
         self._limits = {k: v._replace(grants=0, seats={}) for k, v in snapshot.limits.items()}
         self._seats: dict[int, Counter[int]] = defaultdict(Counter)  # By limit and host.
@@ -63,6 +65,8 @@ class Holdings:
 
     def release(self, run: Run) -> None:
         del self.runs[run.id]
+        if run.parent_id is None:
+            self.freed[run.host_id][run.each.millicores] += run.each.millicores * run.lanes
         self._count(run, -run.lanes)
 
     def set_host(self, host: HostView) -> None:

@@ -12,10 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from layers.forecast.farm import Pace
-from layers.history.values import LikeTime
+from layers.history.values import USUAL_SPREAD, LikeTime
 
-SPEED_UP = 0.8  # Twice the cores give 2 ** 0.8 times the speed, to a frame that can use them.
-USUAL_SPREAD = 0.3
 MOST_SPREAD = 1.2
 USUAL_DRIFT = 0.5  # From a layer's first frame to its last, as a logarithm.
 LASTING_DRIFT = 0.5  # The part of the drift so far that is expected to go on.
@@ -78,7 +76,7 @@ def measure(
     return Pace(
         exp(fit.level + drift + fit.spread**2 / 2),
         fit.spread,
-        sqrt(variance),
+        min(sqrt(variance), MOST_SPREAD),
         drift,
         borrowed=not finished,
         overdue=bool(overdue),
@@ -148,6 +146,7 @@ def _likeliest(
         pulls[censored] = hazards
         gradient, hessian = -(weights * pulls) @ rows, (rows.T * curves) @ rows
         gradient[2] += (count + trust) / sharpness - trust * expected**2 * sharpness
+        gradient[2] += weights[-2:] @ pulls[-2:] ** 2 / sharpness  # They say nothing of the spread.
         hessian[2, 2] += (count + trust) / sharpness**2 + trust * expected**2
         inverse = np.linalg.inv(hessian)
         step = inverse @ gradient

@@ -15,11 +15,12 @@ from layers.forecast.farm import Farm, LayerLeft, Pace
 from layers.forecast.playback import CYCLE_COST, SHARES_COST, Playback, Span
 from layers.forecast.reasons import Reasons
 from layers.forecast.results import Forecast, JobForecast
+from layers.forecast.steps import Steps
 
 EXACT_EFFORT = 300_000  # A farm that needs no more is played event by event.
-MOST_BOOKED_SINGLY = 4000  # Chunks.
+MOST_BOOKED_SINGLY = 5000  # Chunks.
 # How fast steps lengthen, in the central play and in the other two: booked singly, and in bulk.
-GROWTH = {False: (0.02, 0.05), True: (0.05, 0.12)}
+GROWTH = {False: (0.02, 0.05), True: (0.06, 0.2)}
 DOUBTS = 1.3  # How many standard deviations every layer is out, at each end of the range.
 SPREAD_DOUBT = 1.3
 GUESS = 600  # Seconds a chunk, on a farm where nothing has been timed.
@@ -33,7 +34,6 @@ def play(farm: Farm, *, ranges: bool = True) -> Forecast:
     cycle = CYCLE_COST + SHARES_COST * len(farm.snapshot.demands) + len(farm.snapshot.hosts)
     exact = chunks * cycle <= EXACT_EFFORT
     merged = MergedFarm(farm) if chunks > MOST_BOOKED_SINGLY else None
-    fine, coarse = (0, 0) if exact else GROWTH[bool(merged)]
     played = merged.farm if merged else farm
     known = {layer.id: layer.pace for layer in layers if layer.pace}
     ages: dict[int, float] = defaultdict(float)
@@ -42,18 +42,24 @@ def play(farm: Farm, *, ranges: bool = True) -> Forecast:
         ages[grant.demand_id] = max(ages[grant.demand_id], age)
     untimed = [layer for layer in layers if not layer.pace]
     usual = median([pace.seconds for pace in known.values()] or [GUESS])
+    # The first steps are to a usual frame as later ones are to the time so far.
+    now, first = farm.snapshot.now, min(max(usual, 10), GUESS)
+    fine, coarse = (
+        Steps(now) if exact else Steps(now, growth, growth * first)
+        for growth in GROWTH[bool(merged)]
+    )
 
     # Untimed work takes a guess, no time, or for ever. What depends on which gets no finish.
     guessed = {layer.id: Pace(max(usual, 2 * ages[layer.id])) for layer in untimed}
-    central = Playback(played, known | guessed, growth=fine, merged=merged).run()
+    central = Playback(played, known | guessed, fine, merged).run()
     quick = slow = None
     if ranges or untimed:
         paces = {key: _leaning(pace, 1) for key, pace in known.items()}
-        slow = Playback(played, paces, growth=coarse, merged=merged).run()
+        slow = Playback(played, paces, coarse, merged).run()
     if ranges:
         paces = {key: _leaning(pace, -1) for key, pace in known.items()}
         paces |= {layer.id: Pace(max(ages[layer.id], 0.01)) for layer in untimed}
-        quick = Playback(_approved(played), paces, growth=coarse, merged=merged).run()
+        quick = Playback(_approved(played), paces, coarse, merged).run()
     verdicts = Verdicts(farm, central, quick, slow)
     jobs = (key for key, each in farm.snapshot.sessions.items() if each.kind == "job")
     return Forecast(_moment(farm.snapshot.now), {key: verdicts.of(key) for key in jobs}, exact)

@@ -9,8 +9,8 @@ from math import inf
 from typing import Any, NamedTuple
 
 from layers.forecast.budgets import Budgets
-from layers.forecast.bulk import BulkPlacement, MergedFarm
-from layers.forecast.farm import Farm, LiveGrant, Pace
+from layers.forecast.bulk import Bulk, BulkPlacement, MergedFarm
+from layers.forecast.farm import Farm, HostKind, LiveGrant, Pace
 from layers.forecast.holdings import Holdings, Run
 from layers.forecast.steps import Steps
 from layers.forecast.times import QUANTILES, ChunkTimes
@@ -18,6 +18,7 @@ from layers.forecast.timetable import Timetable
 from layers.forecast.work import Dependencies, Work
 from sessions.planner.alarms import next_alarm
 from sessions.planner.backlog import Backlog
+from sessions.planner.holds import IDLE_BUDGET
 from sessions.planner.placement import Placement
 from sessions.planner.planning import plan
 from sessions.planner.preemption import choose_victims
@@ -27,6 +28,7 @@ from sessions.planner.views import Candidate, DemandView, Size, Snapshot
 HORIZON = 365 * 86400
 QUIET = 8 * 86400  # A farm on which nothing starts in a whole week of working hours is stuck.
 INSTANT = 0.001
+LONG_QUEUE = 50  # Demands.
 FAIR_TURN = 3  # Steps for which a job in a fair pool keeps its room, when booked in bulk.
 # A play's effort is counted and not timed, so that its answer is always the same. These are about
 # the microseconds of a cycle, of each row and each waiting demand in it, and of a booking.
@@ -47,13 +49,14 @@ class Playback:
         self,
         farm: Farm,
         paces: Mapping[int, Pace],
-        *,
-        growth: float = 0,
+        steps: Steps,
         merged: MergedFarm | None = None,
     ) -> None:
         self.farm, self._merged = farm, merged
         self.now = self._stirred_at = farm.snapshot.now
-        self.steps, self._is_stepped = Steps(self.now, growth), bool(growth)
+        self.steps, self._is_stepped = steps, bool(steps.growth)
+        hosts = merged.one.values() if merged else farm.snapshot.hosts
+        self._speeds = {host.id: farm.speeds.get(HostKind.of(host.size), 1) for host in hosts}
         self.holdings = Holdings(farm.snapshot)
         self.works = {k: self._work(v, paces.get(k)) for k, v in farm.snapshot.demands.items()}
         self.dependencies = Dependencies(self.works)
@@ -65,7 +68,8 @@ class Playback:
         self._serial = count(1)
         self._clocks, self._alarm = Clocks(), inf
         self._effort = self._effort_on_shares = 0.0
-        self._shares_at = -inf
+        self._planned_at = self._shares_at = -inf
+        self._grain = steps.growth / 3  # Bookings are as coarse as the steps.
         self._warm: list[Work] = []
         self.timetable = Timetable(self)
 
@@ -79,7 +83,8 @@ class Playback:
                 self.at(self.steps.rounded(work.ready_at, self.now, work), self._undelay, work)
         while True:
             self._take_events()
-            self._cycle()
+            if self._is_worth_planning():
+                self._cycle()
             moment = min(
                 self._events[0][0] if self._events else inf, self._alarm, budgets.next_change()
             )
@@ -144,7 +149,8 @@ class Playback:
             end = moment = inf
             if times := work.times:
                 age = self.now - grant.granted_at - grant.opens_slot * times.pace.start_seconds
-                end = self.now + times.rest(grant.size.millicores, grant.frames, age, work.running)
+                speed = times.speed(grant.size.millicores, self._speeds[grant.host_id])
+                end = self.now + times.rest(speed, grant.frames, age, work.running)
                 moment = self.steps.rounded(end, self.now, work)
             work.running += 1
             work.start = self.now
@@ -169,12 +175,24 @@ class Playback:
             self._awaited -= not repeats
             act(subject)
 
+    def _is_worth_planning(self) -> bool:
+        """With a long queue, a second plan in one step is dear. A little room can wait."""
+        if not self._merged or self._planned_at < self.now or not self.holdings.runs:
+            return True
+        freed = sum(each.total() for each in self.holdings.freed.values())
+        is_little = freed < self._grain * self._merged.millicores
+        if is_little and len(Backlog.of(self.holdings.view).waiting) > LONG_QUEUE:
+            self._alarm = min(self._alarm, self.steps.around(self.now + INSTANT)[1])
+            return False
+        return True
+
     def _cycle(self) -> None:
+        self._planned_at = self.now
         if self._is_stepped:
             while self._plan(only_refill=True).more:
                 pass
             # Shares are dear, and a step may have several cycles.
-            if self.now <= self._shares_at or self._effort_on_shares > self._effort / 4 + 50_000:
+            if self.now <= self._shares_at or self._effort_on_shares > self._effort / 8 + 30_000:
                 self._alarm = self._alarm if self._alarm > self.now else inf
                 return
             self._shares_at = self.now
@@ -193,10 +211,10 @@ class Playback:
         """Make one plan, and carry it out. Its `more` says whether another is due at once."""
         self._refresh()
         view = self.holdings.snapshot(self.now)
-        lanes: dict[int, int] = {}
+        bulk, self.holdings.freed = Bulk(self._grain, self.holdings.freed), defaultdict(Counter)
         placing: Callable[..., Placement] = Placement
         if self._merged:
-            placing = partial(BulkPlacement, self._merged, self.holdings, lanes)
+            placing = partial(BulkPlacement, self._merged, self.holdings, bulk)
         planned = plan(view, self._clocks, only_refill=only_refill, placing=placing)
         self._clocks = planned.clocks
         waiting = len(Backlog.of(view).waiting)
@@ -205,10 +223,11 @@ class Playback:
         self._effort += CYCLE_COST + ROW_COST * (len(view.demands) + len(view.hosts)) + shares
         self._effort += TURN_COST * waiting + BOOKING_COST * len(planned.bookings)
         victims = choose_victims(view, planned, self._candidates(planned)) if planned.claims else []
-        has_opened = self._book(planned, lanes)
+        has_opened = self._book(planned, bulk.lanes)
         for victim in victims:
             self.stop(self.holdings.runs[victim.grant_id])
-        return planned._replace(more=planned.more or has_opened or bool(victims))
+        is_idle = self._merged and bulk.kept_back > IDLE_BUDGET * self._merged.millicores
+        return planned._replace(more=bool(planned.more or has_opened or victims or is_idle))
 
     def _refresh(self) -> None:
         while self._stale:
@@ -239,7 +258,7 @@ class Playback:
             key = (work, *place) if self._merged and work.layer else index
             booked[work] += width
             run = runs.get(key)
-            if run and self._merged and run.size.millicores < self._merged.widest // 2:
+            if run and self._merged and run.size[0] < self._grain * self._merged.millicores:
                 run.lanes += width
                 continue
             if run:
@@ -265,13 +284,14 @@ class Playback:
 
     def _start(self, run: Run, start: float, deepest: int, cold: float = 0) -> None:
         """Give each lane a chunk, or as many short ones as fill a step."""
-        work, millicores = run.work, run.each.millicores
+        work = run.work
         run.start, run.chunks = start, run.lanes
         early = max(work.ready_at - start, 0)
         if times := work.times:
-            fitting = int(self.steps.length(start) / times.typical(millicores, work.queued))
+            speed = times.speed(run.each.millicores, self._speeds[run.host_id])
+            fitting = int(self.steps.length(start) / times.typical(speed, work.queued))
             run.chunks *= max(min(fitting, deepest), 1)
-            mean, longest = times.next(millicores, work.queued, run.chunks, run.lanes)
+            mean, longest = times.next(speed, work.queued, run.chunks, run.lanes)
             warming = cold * times.pace.start_seconds
             run.end, run.last_end = start + warming + mean, start + early + warming + longest
             self.at(self.steps.rounded(run.end, self.now, work), self._end, run)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from django.db import connection, transaction
 from django.db.models import Q
 
-from layers.forecast.attempts import GrantRow, LayerRow, read_paces
+from layers.forecast.attempts import GrantRow, LayerRow, Paces, read_evidence
 from layers.forecast.farm import (
     Boost,
     Budget,
@@ -81,7 +81,7 @@ def _read(snapshot: Snapshot) -> Farm:
             running[grant.demand_id].append(grant)
     grants = [grant.live for each in running.values() for grant in each]
     held = {grant.id for grant in grants}
-    paces = read_paces(rows, demands, running, snapshot.now)
+    paces = Paces(list(read_evidence(rows, demands, running)), snapshot.hosts, snapshot.now)
     waits = _waits(rows, running)
     boosted = Job.objects.filter(boosted_until__isnull=False, state=Job.State.ACTIVE)
     return Farm(
@@ -95,7 +95,7 @@ def _read(snapshot: Snapshot) -> Farm:
             [each for each in snapshot.containers if each.grant_id in held],
             policy=snapshot.policy,
         ),
-        {key: _layer(row, paces.get(key), waits.get(key, ())) for key, row in rows.items()},
+        {key: _layer(row, paces.of.get(key), waits.get(key, ())) for key, row in rows.items()},
         grants,
         dict(_reservations(demands)),
         dict(_hours(snapshot)),
@@ -109,6 +109,7 @@ def _read(snapshot: Snapshot) -> Farm:
         {each.pk: (each.maximum, each.held_back) for each in Limit.objects.filter(held_back__gt=0)},
         {each.pk: Budget(each.budget, each.budget_period) for each in Pool.objects.all()},
         {name: _period(name, snapshot.now) for name in Pool.Period.values},
+        paces.speeds,
     )
 
 

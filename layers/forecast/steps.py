@@ -6,22 +6,21 @@ from math import expm1, floor, log1p
 from layers.forecast.work import Work
 from sessions.common.values.working_hours import DAY, WEEK, WorkingHours
 
-FIRST_STEP = 2
-
 
 class Steps:
-    """Each is longer by a part of the time so far. They are the same whatever the farm holds."""
+    """Each is longer by a part of the time so far. No change to the farm moves them."""
 
-    def __init__(self, origin: float, growth: float) -> None:
-        self._origin, self._growth = origin, growth
+    def __init__(self, origin: float, growth: float = 0, first: float = 0) -> None:
+        """With no `growth`, every moment is a step."""
+        self._origin, self.growth, self._first = origin, growth, first
 
     def length(self, at: float) -> float:
-        return self._growth and FIRST_STEP + self._growth * (at - self._origin)
+        return self._first + self.growth * (at - self._origin)
 
     def around(self, at: float) -> tuple[float, float]:
-        if not self._growth:
+        if not self.growth:
             return at, at
-        scale, rate = FIRST_STEP / self._growth, log1p(self._growth)
+        scale, rate = self._first / self.growth, log1p(self.growth)
         step = floor(log1p(max(at - self._origin, 0) / scale) / rate)
         before, after = (self._origin + scale * expm1(each * rate) for each in (step, step + 1))
         return before, after

@@ -46,10 +46,10 @@ SELECT wanted.id, (
     SELECT json_agg(json_build_array(
         frame.position, frame.size,
         greatest(g.run_time, date_part('epoch', g.ended_at - g.granted_at)), g.millicores,
-        g.slot_id IS NOT NULL,
+        g.host_id, frame.retries_used, g.slot_id IS NOT NULL,
         CASE WHEN g.slot_id = g.id THEN (
             SELECT start_seconds FROM farm_sessions_slot WHERE id = g.id) END))::text
-    FROM (SELECT position, size, grant_id FROM layers_frame
+    FROM (SELECT position, size, grant_id, retries_used FROM layers_frame
           WHERE layer_id = wanted.id AND state = 'succeeded'
           ORDER BY position DESC LIMIT %(most)s) frame,
         LATERAL (SELECT * FROM farm_sessions_grant WHERE id = frame.grant_id OFFSET 0) g

@@ -5,6 +5,7 @@ from collections import Counter
 from heapq import heappop, heappush
 
 from layers.forecast.farm import Farm, LayerLeft, Pace, Wait
+from layers.forecast.times import ChunkTimes
 from sessions.planner.alarms import next_alarm
 from sessions.planner.moves import apply, revise
 from sessions.planner.planning import plan
@@ -66,11 +67,13 @@ def random_farm(seed, *, hosts, jobs, frames, spread=0.0):
 
 
 def real_finishes(farm):
-    """By job. Every frame takes its layer's mean, and a cycle runs at each end and each alarm."""
+    """By job. Frames take the forecast's times, and a cycle runs at each end and each alarm."""
     given, layers = farm.snapshot, farm.layers
     view = revise(given, demands=dict.fromkeys(given.demands))
     done, live, ends, finishes = Counter(), {}, [], {}
     now, clocks, serial = given.now, Clocks(), 0
+
+    chunks = sum(layer.chunks for layer in layers.values())
 
     def ready(layer, running):
         free = layer.chunks
@@ -79,7 +82,7 @@ def real_finishes(farm):
             free = upstream if wait.chunks else free * (upstream == layers[wait.layer_id].chunks)
         return free - done[layer.id] - running
 
-    while len(finishes) < len(given.sessions) or ends or done.total() < _chunks(farm):
+    while done.total() < chunks:
         demands, heads = {}, {}
         for key, layer in layers.items():
             demand = view.demands.get(key, given.demands[key])
@@ -99,7 +102,11 @@ def real_finishes(farm):
         for booking in planned.bookings:
             serial += 1
             live[serial] = booking, now
-            heappush(ends, (now + layers[booking.demand_id].pace.seconds, serial))
+            layer = layers[booking.demand_id]
+            left = layer.chunks - heads[layer.id][0]
+            heads[layer.id] = heads[layer.id][0] + 1, 1
+            seconds, _ = ChunkTimes(layer, layer.pace).next(1, left, 1, 1)
+            heappush(ends, (now + seconds, serial))
         if not (victims or planned.more):
             alarm = next_alarm(revise(view, now=now + 0.001), clocks) + 0.002
             now = min(ends[0][0], alarm)
@@ -110,7 +117,3 @@ def real_finishes(farm):
                 finishes[grant[0].session_id] = now
         view = apply(view, planned.bookings, ended)
     return finishes
-
-
-def _chunks(farm):
-    return sum(layer.chunks for layer in farm.layers.values())

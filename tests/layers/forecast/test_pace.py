@@ -1,0 +1,94 @@
+from math import exp
+from random import Random
+
+import pytest
+
+from layers.forecast.farm import HostKind
+from layers.forecast.pace import Timing, measure
+from layers.forecast.reading import read_farm
+from layers.forecast.speeds import host_speeds
+from layers.history.values import LikeTime
+from sessions.models import Grant, Slot
+from tests.layers.forecast.farms import finishes, frames
+from tests.support.ledger import add_host, cycle, finish, live_grants, submit
+
+
+def pace_of(finished, running=(), place=0.5, like=None):
+    return measure(finished, running, place=place, chunks_left=100, chunk_frames=1, like=like)
+
+
+def test_the_first_frames_to_finish_are_not_taken_for_the_usual():
+    dice = Random(1)
+    times = [600 * dice.lognormvariate(0, 0.4) for _ in range(200)]
+    finished = [Timing(dice.random() / 2, each) for each in times if each < 450]
+    running = [Timing(dice.random() / 2, 450) for each in times if each >= 450]
+    assert pace_of(finished).seconds < 400
+    assert pace_of(finished, running).seconds == pytest.approx(sum(times) / 200, rel=0.15)
+
+
+def test_a_shot_that_grows_heavier_is_expected_to_stay_so():
+    pace = pace_of([Timing(n / 100, 100 * exp(n / 100)) for n in range(50)])
+    assert 100 * exp(0.5) < pace.seconds < 100 * exp(0.75)
+    assert pace.drift > 0
+
+
+def test_a_frame_that_hangs_is_flagged_and_slows_no_other():
+    pace = pace_of([Timing(n / 100, 100) for n in range(20)], [Timing(0, 9000)])
+    assert pace.overdue
+    assert pace.seconds == pytest.approx(100)
+
+
+@pytest.mark.parametrize(
+    ("finished", "running", "least", "most"),
+    [
+        ([], [], 595, 605),
+        ([], [Timing(0, 900)] * 10, 1000, 2000),
+        ([Timing(0, 500)], [], 500, 600),
+        ([Timing(0, 10)], [], 9.9, 10.1),
+    ],
+)
+def test_like_work_gives_way_to_a_layers_own_frames(finished, running, least, most):
+    pace = pace_of(finished, running, place=0, like=LikeTime(600, 120, 0.15, 1000, None))
+    assert least < pace.seconds < most
+    assert pace.borrowed == (not finished)
+
+
+def test_like_work_that_is_far_out_and_doubted_leaves_the_spread_alone():
+    like = LikeTime(1, 0.3, 3, 1000, None)
+    pace = pace_of([Timing(0, 960), Timing(0.01, 1220)], [Timing(0.02, 400)], place=0.02, like=like)
+    assert pace.spread < 0.4
+    assert pace.seconds == pytest.approx(1100, rel=0.15)
+
+
+def test_speeds_come_from_layers_that_ran_on_several_kinds():
+    old, new, other = (HostKind(cores, 64, 0) for cores in (8000, 16_000, 32_000))
+    mixed = [[(old, 2 * seconds)] * 50 + [(new, seconds)] * 50 for seconds in (10, 900)]
+    speeds = host_speeds([*mixed, [(other, 5000)] * 50])
+    assert speeds[new] / speeds[old] == pytest.approx(2, rel=0.05)
+    assert other not in speeds
+
+
+@pytest.mark.django_db
+def test_a_warm_slot_pays_for_its_start_once():
+    add_host(cores=1, capabilities=["slots"])
+    job = submit(frames(6, setup=["load"]))
+    cycle()
+    finish(live_grants(), run_time=900)
+    finish(live_grants(), run_time=300)
+    Slot.objects.update(start_seconds=600)
+    assert Grant.objects.filter(slot__isnull=False).count() == 3
+    assert finishes(job) == [20]
+    add_host("cold", cores=1, capabilities=["slots"])
+    assert finishes(job) == [15]
+
+
+@pytest.mark.django_db
+def test_attempts_that_failed_are_expected_again():
+    add_host(cores=1)
+    job = submit(frames(20))
+    cycle()
+    for _ in range(2):
+        finish(live_grants(), "failed")
+        finish(live_grants(), run_time=600)
+    assert read_farm().layers[job.layers.get().pk].pace.waste == 0.5
+    assert finishes(job) == [18 * 15]
