@@ -8,6 +8,7 @@ class NavigationLink:
     label: str
     route: str
     admins_only: bool = False
+    in_menu: bool = False  # Under More, since the bar has no room for every page.
 
 
 LINKS = [
@@ -20,10 +21,11 @@ LINKS = [
     NavigationLink("Submit", "dashboard:submit"),
     NavigationLink("Handover", "dashboard:handover"),
     NavigationLink("Usage", "dashboard:usage"),
-    NavigationLink("Plugins", "dashboard:plugins"),
-    NavigationLink("Tokens", "dashboard:tokens"),
-    NavigationLink("API", "api:docs"),
-    NavigationLink("Admin", "admin:index", admins_only=True),
+    NavigationLink("Plugins", "dashboard:plugins", in_menu=True),
+    NavigationLink("Presets", "dashboard:presets", in_menu=True),
+    NavigationLink("Tokens", "dashboard:tokens", in_menu=True),
+    NavigationLink("API", "api:docs", in_menu=True),
+    NavigationLink("Admin", "admin:index", admins_only=True, in_menu=True),
 ]
 
 

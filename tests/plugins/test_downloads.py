@@ -85,6 +85,7 @@ def test_the_add_on_bundles_that_client_and_has_the_farms_version(farm, client_s
 def test_the_page_gives_an_artist_the_add_on(farm, page):
     errors = watch_console(page)
     page.goto(farm.sign_in_url("artist"))
+    page.get_by_role("button", name="More").click()
     page.get_by_role("link", name="Plugins").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download farmsite_blender.zip").click()

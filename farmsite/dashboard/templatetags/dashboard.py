@@ -32,6 +32,7 @@ def navigation(context: template.Context) -> list[dict[str, Any]]:
         {
             "label": link.label,
             "url": url,
+            "in_menu": link.in_menu,
             "key": keys[link.label],
             "current": request.path == url or (url != "/" and request.path.startswith(url)),
         }

@@ -8,6 +8,19 @@ def open_page(page, name):
     expect(page.locator("#connection")).to_have_text("live")
 
 
+def test_the_bar_fits_a_laptop_and_its_menu_has_the_other_pages(farm, signed_in):
+    page = signed_in
+    page.set_viewport_size({"width": 1280, "height": 800})
+    assert page.locator(".bar nav").evaluate("bar => bar.scrollWidth <= bar.clientWidth")
+    page.get_by_role("button", name="More").click()
+    assert_accessible(page)
+    open_page(page, "Presets")
+    page.wait_for_url("**/presets/")
+    expect(page.locator("#connection")).to_have_text("live")
+    page.keyboard.type("gp")
+    page.wait_for_url("**/plugins/")
+
+
 def test_a_job_is_previewed_kept_and_submitted_once(farm, signed_in):
     page = signed_in
     open_page(page, "Submit")
@@ -34,6 +47,7 @@ def test_a_job_is_previewed_kept_and_submitted_once(farm, signed_in):
 def test_a_token_is_shown_once_and_revoked(farm, signed_in):
     page = signed_in
     page.context.grant_permissions(["clipboard-read"])
+    page.get_by_role("button", name="More").click()
     open_page(page, "Tokens")
     page.get_by_label("What it is for").fill("my laptop")
     page.get_by_role("combobox", name="Expires").select_option(label="In a week")
