@@ -46,9 +46,10 @@ def _day_or_moment(text: str) -> date:
 
 
 def _in_range(when: date) -> date:
-    if not EARLIEST.year < when.year < LATEST.year - 1:
-        raise ValueError("That year is out of range.")
-    return when
+    """Scripts write 0001-01-01 and 9999-12-31 for no bound, and a day past those overflows."""
+    if when.year <= EARLIEST.year:
+        return date(EARLIEST.year + 1, 1, 1)
+    return date(LATEST.year - 2, 1, 1) if when.year >= LATEST.year - 2 else when
 
 
 def _any_of(child: serializers.Field, help_text: str) -> serializers.ListField:

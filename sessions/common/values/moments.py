@@ -15,6 +15,8 @@ HOW_TO_WRITE = "Write a time like 18:00, 2030-01-31 18:00 or 2030-01-31 18:00+01
 
 _CLOCK = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])")
 _WITH_ZONE_NAME = re.compile(r"(.*[0-9]) ([A-Za-z]{3}[\w/+-]*)")
+# In a URL, the + of an offset arrives as a space unless it was escaped.
+_LOST_PLUS = re.compile(r"(.{10}(?:T[0-9:.]{5,}| [0-9:.]{8,})) ([01][0-9]:?[0-5][0-9])")
 _typists_zone: ContextVar[str] = ContextVar("typists_zone", default="")
 
 
@@ -46,6 +48,8 @@ def parse_moment(text: str, *, past: bool = False) -> datetime:
 
 
 def _read(text: str) -> datetime:
+    if found := _LOST_PLUS.fullmatch(text):
+        text = "+".join(found.groups())
     try:
         moment = parse_datetime(text)
     except ValueError as error:

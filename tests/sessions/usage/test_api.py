@@ -13,6 +13,7 @@ from sessions.actions.pools import delete_pool
 from sessions.models import Pool
 from sessions.usage.days import DAY, midnight, today
 from tests.reservations.conftest import assigned
+from tests.sessions.drivers.test_ledger import Driver
 from tests.sessions.usage.test_totals import HOUR, age, count, ran
 from tests.support.ledger import actor, add_host, cycle, finish, live_grants, run_to_end, submit
 
@@ -62,6 +63,33 @@ def test_adding_up_the_grants_gives_the_same(artist):
     assert (len(found), round(found["a", "", "ann", "rush", "node"])) == (4, 4)
 
 
+def test_a_driver_session_pays_for_its_grants_and_spends_its_pools_budget(artist):
+    add_host(cores=4)
+    pool = Pool.objects.create(name="rush", budget=100)
+    driver = Driver(artist, pool="rush")
+    driver.request(1, cores=2)
+    driver.request(2, cores=0.5, command=["false"])
+    cycle()
+    age(2)
+    finish([driver.grant(2)], "failed")
+    count()
+    age(1)
+    paid = {"user": artist.user.username, "pool": "rush", "show": "", "gpu_hours": 0, "frames": 0}
+    hours = {
+        "core_hours": pytest.approx(7, abs=0.01),
+        "wasted_core_hours": pytest.approx(1, abs=0.01),
+    }
+    assert artist.read("usage/", group_by="user,pool,show")["results"] == [paid | hours]
+    driver.post("end")
+    cycle()
+    count()
+    assert live_grants() == []
+    assert artist.read("usage/", group_by="user,pool,show")["results"] == [paid | hours]
+    [month] = artist.read("usage/", since=today().replace(day=1))["results"]
+    spent = artist.read(f"pools/{pool.pk}/")["budget_used"]
+    assert spent == pytest.approx(month["core_hours"], abs=1e-5)
+
+
 def test_days_moments_and_filters(artist, settings):
     settings.TIME_ZONE = "Asia/Tokyo"
     add_host()
@@ -97,14 +125,33 @@ def test_days_moments_and_filters(artist, settings):
 
 
 @pytest.mark.parametrize(
+    ("query", "hours"),
+    [
+        ("since=0001-01-01&until=9999-12-31", 2),
+        ("since=1900-01-01T00:00:00Z&until=9999-12-31T23:59:59.999999Z", 2),
+        ("since=9999-12-31", 0),
+        ("until=0001-01-01", 0),
+        ("since={day}T09:30:00+09:00", 1.5),
+        ("until={day}T02:30:00.000000+0200", 0.5),
+    ],
+)
+def test_far_bounds_and_an_unescaped_plus(artist, settings, query, hours):
+    settings.TIME_ZONE = "UTC"
+    add_host()
+    day = today() - DAY
+    ran(midnight(day), midnight(day) + 2 * HOUR)
+    count()
+    rows = artist.read("usage/?group_by=day&" + query.format(day=day))["results"]
+    assert sum(row["core_hours"] for row in rows) == hours
+
+
+@pytest.mark.parametrize(
     ("query", "field", "said"),
     [
         ("group_by=shows", "group_by", "Did you mean show?"),
         ("groupby=show", "groupby", 'Did you mean "group_by"'),
         ("since=2030", "since", "Give a date"),
         ("since=2030-02-30", "since", "not a date"),
-        ("since=0001-01-01", "since", "out of range"),
-        ("until=9999-12-31", "until", "out of range"),
         ("since=2030-01-03&until=2030-01-01", "until", "before since"),
         ("since=2030-01-02&until=2030-01-01", "until", "before since"),
         ("show=%00", "show.0", "Null"),

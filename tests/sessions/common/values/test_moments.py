@@ -26,6 +26,9 @@ def farm_in_tokyo(settings):
         ("Europe/London", "2030-07-31 18:00 GMT", "2030-07-31 18:00"),
         ("+0530", "2030-01-31 18:00", "2030-01-31 12:30"),
         ("unknown", "2030-01-31 18:00+01:00", "2030-01-31 17:00"),
+        # A URL's unescaped + arrives as a space.
+        ("unknown", "2030-01-31T18:00 01:00", "2030-01-31 17:00"),
+        ("unknown", "2030-01-31 18:00:00.5 0530", "2030-01-31 12:30:00.5"),
         # British Columbia stopped changing its clocks in 2026.
         ("America/Vancouver", "2030-01-31 12:00", "2030-01-31 19:00"),
     ],
@@ -43,6 +46,7 @@ def test_a_time_is_read_in_the_typists_zone(zone, text, utc):
         ("Europe/London", "2030-01-31 18:00 IST", "IST is not the zone"),
         ("unknown", "2030-01-31 18:00", "cannot tell your time zone"),
         ("", "01/02/2030 18:00", "Write a time like"),
+        ("", "2030-01-31 08:00 10:00", "Write a time like"),
         ("", "2030-02-30 18:00", "day is out of range"),
         ("", "0001-01-01 00:00", "out of range"),
     ],
