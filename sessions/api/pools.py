@@ -32,10 +32,24 @@ class BudgetField(BlankIsNull, serializers.FloatField):
         return float(data)
 
 
+class CeilingField(BlankIsNull, serializers.IntegerField):
+    pass
+
+
+class PeriodField(serializers.ChoiceField):
+    """Null is the default period, so that a script can clear a budget and its period alike."""
+
+    def validate_empty_values(self, data: Any) -> tuple[bool, Any]:
+        return super().validate_empty_values(Pool.Period.MONTH if data is None else data)
+
+
 class MembersField(serializers.ListField):
-    """A list of names, or one text with commas between them."""
+    """A list of names, or one text with commas between them. Null empties it."""
 
     child = NameField(validators=[User.username_validator])
+
+    def validate_empty_values(self, data: Any) -> tuple[bool, Any]:
+        return super().validate_empty_values([] if data is None else data)
 
     def to_internal_value(self, data: Any) -> list[str]:
         if isinstance(data, str):
@@ -57,7 +71,7 @@ class PoolSettingsSerializer(StrictSerializer):
     preemptable = serializers.BooleanField(required=False)
     allows_reservations = serializers.BooleanField(required=False)
     members = MembersField(required=False, help_text="Who may submit here. Empty: anyone.")
-    max_priority = serializers.IntegerField(
+    max_priority = CeilingField(
         min_value=0,
         max_value=100,
         required=False,
@@ -65,7 +79,7 @@ class PoolSettingsSerializer(StrictSerializer):
         help_text="The most that an artist may ask for.",
     )
     budget = BudgetField(required=False, allow_null=True, help_text="Core-hours in each period.")
-    budget_period = serializers.ChoiceField(Pool.Period.choices, required=False)
+    budget_period = PeriodField(Pool.Period.choices, required=False)
 
 
 class PoolSerializer(PoolSettingsSerializer):

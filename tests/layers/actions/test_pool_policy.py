@@ -241,6 +241,15 @@ def test_work_that_names_no_priority_gets_the_ceiling(rush, artist, way):
     assert Session.objects.latest("pk").priority == 30
 
 
+@pytest.mark.parametrize("nothing", [None, ""])
+def test_null_or_nothing_clears_a_pools_policy(wrangler, nothing):
+    policy = {"members": ["ann"], "max_priority": 30, "budget": 5, "budget_period": "day"}
+    made = wrangler.call("post", "pools/", {"name": "club", **policy}, expect=201)
+    changes = dict.fromkeys(policy, nothing) | {"budget_period": None}
+    pool = wrangler.call("patch", f"pools/{made['id']}/", changes, expect=200)
+    assert [pool[key] for key in policy] == [[], None, None, "month"]
+
+
 def test_no_other_code_opens_a_session():
     """Whatever joins this list must call `admit`, and have a way above."""
     root = Path(__file__).parents[3]
@@ -379,7 +388,6 @@ def test_members_follow_their_users_and_a_pool_never_falls_open(rush, artist, co
         {"members": ["a b"]},
         {"members": [""]},
         {"members": ","},
-        {"members": None},
         {"members": {"a": 1}},
         {"members": [f"u{n}" for n in range(1001)]},
         {"max_priority": 101},

@@ -190,7 +190,7 @@ def test_a_farm_with_no_budget_pays_nothing(show):
 @pytest.mark.parametrize(
     "changes",
     [{"budget": value} for value in (-1, "nan", "inf", "lots", True, 1e13, [1])]
-    + [{"budget_period": "year"}, {"budget_period": None}, {"budget_used": 0}],
+    + [{"budget_period": "year"}, {"budget_used": 0}],
     ids=str,
 )
 def test_a_bad_budget_is_refused(wrangler, changes):
