@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
+from layers.actions.presets import presets_with_limit, rename_limit_in_presets
 from layers.actions.urgency import expire_boosts
 from layers.commands.drivers import drivers_ended
 from layers.jobfile import DRIVER
@@ -134,6 +135,12 @@ class LayerProvider(Provider):
 
     def forgive_host(self, host_id: int) -> None:
         forgive_host(host_id)
+
+    def limit_renamed(self, old: str, new: str) -> None:
+        rename_limit_in_presets(old, new)
+
+    def settings_naming_limit(self, name: str) -> list[str]:
+        return [f"the preset {preset}" for preset in presets_with_limit(name)]
 
     def unfenced(self, session_ids: Collection[int]) -> set[int]:
         return set(Job.objects.filter(pk__in=session_ids, fence=False).values_list("pk", flat=True))

@@ -137,6 +137,13 @@ class Provider:
     def forgive_host(self, host_id: int) -> None:
         """Forget what a host has failed. Called by an action that holds no lock yet."""
 
+    def limit_renamed(self, old: str, new: str) -> None:
+        """Follow it wherever a limit is kept by name."""
+
+    def settings_naming_limit(self, name: str) -> list[str]:
+        """The stored settings, in words, that give this limit to work which is yet to come."""
+        return []
+
     def unfenced(self, session_ids: Collection[int]) -> set[int]:
         """Those of these sessions whose owners let a unit run twice at once."""
         return set()

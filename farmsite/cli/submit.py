@@ -296,7 +296,7 @@ def _job_of_command(command: str | list[str], layer: Resource) -> Resource:
 
 def _with_preset(layers: Any, preset: str) -> list[Any]:
     if not layers:
-        raise CliError("--preset is for a job file's layers, and this job has none.")
+        raise CliError("--preset is for a job file's `layers`, and not for steps or a driver.")
     return [
         layer | {"preset": layer.get("preset") or preset} if isinstance(layer, dict) else layer
         for layer in (layers if isinstance(layers, list) else [layers])

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from rest_framework.exceptions import PermissionDenied, ValidationError
 from rest_framework.fields import BooleanField, Field, empty
 
@@ -84,6 +85,17 @@ def delete_preset(preset_id: int, *, actor: Actor, reason: str = "") -> None:
     _require_admin_for(list(preset.settings), actor)
     actor.record("delete", preset, reason=reason)
     preset.delete()
+
+
+def presets_with_limit(name: str) -> QuerySet[Preset]:
+    return Preset.objects.filter(settings__limits__contains=[name]).order_by("name", "show")
+
+
+def rename_limit_in_presets(old: str, new: str) -> None:
+    for preset in presets_with_limit(old).select_for_update():
+        names = preset.settings["limits"]
+        preset.settings["limits"] = [new if name == old else name for name in names]
+        preset.save(update_fields=["settings"])
 
 
 def changeable_keys(actor: Actor) -> list[str]:

@@ -83,6 +83,7 @@ class LayerSettingsSerializer(SettingsSerializer):
     """What can still change once a layer is submitted."""
 
     settings: Iterable[Setting] = LayerSettings.changeable_settings()
+    misplaced = {"preset": "A layer cannot take one once it is submitted: set its keys instead."}
 
 
 class LayerEditSerializer(LayerSettingsSerializer):
@@ -157,6 +158,7 @@ class JobSettingsSerializer(SettingsSerializer):
 
 class JobFileSerializer(JobSettingsSerializer):
     settings = JobSettings.SETTINGS.values()
+    misplaced = dict.fromkeys(LayerSettings.SETTINGS, "It is a layer's key: give it in `layers`.")
     driver = CommandField(default=None, allow_null=True)
     shell = ChoiceField(
         SHELLS, default=None, allow_null=True, help_text="For its driver, and layers with none."

@@ -13,8 +13,10 @@ from sessions.common.rows import assign, lock_row, save_named
 from sessions.common.wording import first_few
 from sessions.events import record_events
 from sessions.models import Demand, Event, Limit, Seat, Session
+from sessions.providers import registry
 
 MOST_JOBS_NAMED = 20
+MOST_PRESETS_NAMED = 5
 
 
 def limit_key(name: str) -> str:
@@ -39,15 +41,19 @@ def update_limit(
     """A maximum below the present use stops nothing: no more is booked until the use falls."""
     actor.require_wrangler()
     limit = lock_row(Limit, limit_id)
+    old_name = limit.name
     assign(limit, changes)
     _save(limit, changes)
+    if limit.name != old_name:
+        for provider in registry.values():
+            provider.limit_renamed(old_name, limit.name)
     actor.record("update", limit, reason=reason, details=dict(changes))
     return limit
 
 
 @transaction.atomic
 def delete_limit(limit_id: int, *, actor: Actor, reason: str = "") -> list[Session]:
-    """Refused while unfinished work counts on the limit. Returns the ended jobs that lose it."""
+    """Refused while unfinished work or a preset needs it. Returns the ended jobs that lose it."""
     actor.require_wrangler()
     limit = lock_row(Limit, limit_id, to_delete=True)
     jobs = jobs_using(limit)
@@ -57,6 +63,9 @@ def delete_limit(limit_id: int, *, actor: Actor, reason: str = "") -> list[Sessi
     holds_it = Q(pk__in=limit.seats.values("grant__session"))
     if session := Session.objects.filter(needs_it | holds_it).first():
         raise Conflict(f"The limit {limit} is in use by {session.kind} {session.pk} ({session}).")
+    if named := [what for p in registry.values() for what in p.settings_naming_limit(limit.name)]:
+        where = first_few(named, MOST_PRESETS_NAMED)
+        raise Conflict(f"The limit {limit} is in use by {where}. Take it out there first.")
     noted = Func(F("deleted_limits"), Value(limit.name), function="array_append")
     limit.demands.update(deleted_limits=noted)
     message = f"The limit {limit} was deleted, so a retry of this job runs without it."

@@ -58,7 +58,9 @@ def parsed(parse: Callable[[str], T], value: Any) -> T:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence to append to an error, if a known name is near."""
-    nearest = difflib.get_close_matches(name, list(known), 1)
+    names = list(known)
+    nearest = [each for each in names if each != name and each.casefold() == name.casefold()]
+    nearest = nearest or difflib.get_close_matches(name, names, 1)
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
 
@@ -249,15 +251,21 @@ class BoundedListField(serializers.ListField):
 class StrictSerializer(serializers.Serializer):
     """Refuses an unknown key, which is usually a misspelt one."""
 
+    misplaced: Mapping[str, str] = {}  # What to say of a key that is spelt well, for another place.
+
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, Mapping):
-            refuse_unknown(data, [name for name, f in self.fields.items() if not f.read_only])
+            known = [name for name, field in self.fields.items() if not field.read_only]
+            refuse_unknown(data, known, self.misplaced)
         return super().to_internal_value(data)
 
 
-def refuse_unknown(keys: Iterable[Any], known: list[str]) -> None:
+def refuse_unknown(
+    keys: Iterable[Any], known: list[str], misplaced: Mapping[str, str] | None = None
+) -> None:
     if unknown := [_escaped(key) for key in keys if key not in known][:MAX_UNKNOWN_REPORTED]:
-        raise ValidationError({key: [_unknown_key(key, known)] for key in unknown})
+        hints = misplaced or {}
+        raise ValidationError({key: [_unknown_key(key, known, hints.get(key))] for key in unknown})
 
 
 def _escaped(key: Any) -> str:
@@ -265,9 +273,9 @@ def _escaped(key: Any) -> str:
     return str(key)[:80].encode("unicode_escape").decode()
 
 
-def _unknown_key(key: str, known: list[str]) -> ErrorDetail:
+def _unknown_key(key: str, known: list[str], instead: str | None) -> ErrorDetail:
     spelling = key.lower()
     nearest = [name for name in known if name == f"min_{spelling}"]
     nearest += difflib.get_close_matches(spelling, known, n=1)
     hint = f'Did you mean "{nearest[0]}"?' if nearest else f"Known keys: {', '.join(known)}."
-    return ErrorDetail(f'Unknown key "{key}". {hint}', code="unknown_key")
+    return ErrorDetail(f'Unknown key "{key}". {instead or hint}', code="unknown_key")

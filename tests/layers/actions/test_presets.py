@@ -73,6 +73,19 @@ def test_an_unknown_one_is_refused_with_the_nearest(wrangler):
     assert not Job.objects.exists()
 
 
+def test_a_preset_that_is_named_in_the_wrong_place_or_case_is_explained(wrangler):
+    keep(wrangler)
+    layer = {"name": "a", "command": "true"}
+    for more, words in [
+        ({"preset": "heavy"}, "It is a layer's key"),
+        ({"layers": [layer | {"preset": "HEAVY"}]}, "Did you mean heavy?"),
+    ]:
+        document = {"name": "j", "layers": [layer]} | more
+        assert words in wrangler.refusal("post", "jobs/", document)["detail"]
+    path = f"layers/{wrangler.submit()['layers'][0]['id']}/"
+    assert "once it is submitted" in wrangler.refusal("patch", path, {"preset": "heavy"})["detail"]
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
@@ -159,3 +172,15 @@ def test_the_admins_form_and_the_pages_form_each_copy_every_setting(admin, admin
         assert Preset.objects.get(name=name).settings == full.settings
     admin_client.post(f"/presets/{full.pk}/edit/", {"timeout": "", "was_timeout": "1h30m"})
     assert full.settings.keys() - Preset.objects.get(pk=full.pk).settings.keys() == {"timeout"}
+
+
+def test_it_follows_a_renamed_limit_and_keeps_it_from_being_deleted(wrangler):
+    nuke, _ = Limit.objects.bulk_create(Limit(name=name, maximum=1) for name in ("nuke", "disk"))
+    preset, path = keep(wrangler, limits=["NUKE", "disk"]), f"limits/{nuke.pk}/"
+    wrangler.call("patch", path, {"name": "foundry"}, expect=200)
+    assert "in use by the preset heavy" in str(wrangler.call("delete", path, expect=409))
+    job = wrangler.submit({"preset": "heavy"})
+    assert layer_of(wrangler, job)["limits"] == ["disk", "foundry"]
+    wrangler.call("delete", f"layers/{job['layers'][0]['id']}/limits/?name=foundry", expect=204)
+    wrangler.call("patch", f"presets/{preset['id']}/", {"limits": "disk"}, expect=200)
+    wrangler.call("delete", path, expect=204)
