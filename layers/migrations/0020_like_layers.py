@@ -74,7 +74,7 @@ class Migration(migrations.Migration):
             "measured",
             models.GeneratedField(
                 db_persist=True,
-                expression=models.Q(timed__gt=0) | models.Q(starved_memory__gt=0),
+                expression=models.Q(timed__gt=0) | models.Q(starved_memory__gt=0),  # type: ignore[arg-type]
                 output_field=models.BooleanField(),
             ),
         ),

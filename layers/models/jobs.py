@@ -133,7 +133,7 @@ class Layer(LayerSettings, FrameCounts):
     millicore_seconds = models.FloatField(default=0, db_default=0, editable=False)
     # The indexes below ask this and not `timed`, or each finished frame would write to them.
     measured = models.GeneratedField(
-        expression=Q(timed__gt=0) | Q(starved_memory__gt=0),
+        expression=Q(timed__gt=0) | Q(starved_memory__gt=0),  # type: ignore[arg-type]
         output_field=models.BooleanField(),
         db_persist=True,
     )
