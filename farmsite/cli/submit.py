@@ -268,7 +268,11 @@ def add_layer(
     """Append a layer to jobs."""
     layer = _read_file(file)
     with choose(OPEN) as chosen:
-        chosen.change("POST", "layers/", layer | {"reason": reason}, " has the new layer")
+        for job in chosen:
+            with chosen.trying(job):
+                added = chosen.farm.post(f"jobs/{job['id']}/layers/", layer | {"reason": reason})
+                chosen.tell(job, added, f"Job {job['id']} has the new layer.")
+                _warn({"layers": [added]})
 
 
 def _warn(reply: Resource) -> None:
