@@ -13,7 +13,7 @@ from benchmarks.studio import use_database
 from tests.support.farm import Farm
 
 JOBS = HOSTS = 500
-ROUNDS, SUBMISSIONS = 5, 10
+ROUNDS, SUBMISSIONS = 9, 10
 BOOKED_AFTER = """
     SELECT extract(epoch FROM granted_at - session.started_at)
     FROM farm_sessions_grant JOIN farm_sessions_session session ON session.id = session_id

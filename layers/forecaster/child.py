@@ -5,7 +5,10 @@ import logging
 import os
 import sys
 import threading
+from contextlib import suppress
+from importlib import import_module
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 import django
 from django.db import OperationalError, connection
@@ -37,6 +40,12 @@ def serve(parent: Connection) -> None:
         connection.close()
 
 
+def _lower_priority() -> None:
+    os.nice(NICENESS)
+    with suppress(OSError):  # Linux may share the CPU between sessions first, by this value.
+        Path("/proc/self/autogroup").write_text(str(NICENESS))
+
+
 def _end_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)  # Nothing is ever written, so this waits for the parent's end.
     os._exit(0)
@@ -46,10 +55,12 @@ if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.disable()
     django.setup()
+    for name in "play", "reading":  # Loaded while it has its full priority.
+        import_module(f"layers.forecast.{name}")
     gc.freeze()
     gc.set_threshold(200_000, 2, 2)  # A play makes many objects, and few cycles among them.
     gc.enable()
-    os.nice(NICENESS)
+    _lower_priority()
     try:
         serve(Connection(int(sys.argv[1])))
     except (EOFError, ConnectionError):

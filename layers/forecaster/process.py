@@ -46,8 +46,7 @@ class Child:
                 [sys.executable, "-P", "-m", "layers.forecaster.child", str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
-                # Out of Ctrl-C's reach. In a session of its own, Linux would ignore its niceness.
-                process_group=0,
+                start_new_session=True,  # Out of Ctrl-C's reach, and with a priority of its own.
             )
 
     @property
