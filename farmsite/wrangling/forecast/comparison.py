@@ -17,7 +17,7 @@ from sessions.common.queries import release_connection
 
 T = TypeVar("T")
 
-MOST_WAITING = 8  # Of one user's what-ifs, in one web process.
+MOST_WAITING = 32  # Of one user's what-ifs, in one web process.
 
 
 class Outcome(NamedTuple):
