@@ -31,9 +31,9 @@ def apply_changes(asked: Sequence[Asked], *, actor: Actor, reason: str = "") -> 
         except APIException as refusal:
             text = f"{each.sentence}. {refusal_text(refusal)} Nothing was changed."
             code = getattr(refusal.detail, "code", None) or refusal.default_code
-            detail = ErrorDetail(text, code)
-            is_invalid = isinstance(refusal, ValidationError)
-            refusal.detail = {"changes": [detail]} if is_invalid else detail
+            if isinstance(refusal, ValidationError):
+                raise ValidationError({"changes": text}, code) from None
+            refusal.detail = ErrorDetail(text, code)
             raise
     return [each.sentence for each in asked]
 

@@ -168,6 +168,8 @@ def test_one_refusal_undoes_the_rest(jobs, artist, wrangler):
     assert "Pool default: weight 2. Only a wrangler" in refusal(
         {"pool": "default", "weight": 2}, 403
     )
+    Pool.objects.update(max_priority=70)
+    assert "70" in refusal({"job": own, "priority": 80}, 403)
     assert "can only be tried" in refusal({"add_hosts": 1}, 400)
     wrangler.call("post", f"jobs/{own}/pause/", expect=200)
     assert "wren" in refusal({"job": own, "paused": False}, 403)
