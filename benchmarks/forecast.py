@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
+from benchmarks import forecast_booking
 from benchmarks.grown import Size, grow, make_models
 from benchmarks.studio import HOSTS, JOBS, POOLS, fill_studio, host_facts, use_database
 from benchmarks.tenfold import peak_megabytes
@@ -141,9 +142,14 @@ def run_farm(name: str, home: Path) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--farms", nargs="+", choices=FARMS, default=["night"])
+    parser.add_argument("--booking", action="store_true", help="time booking beside what-ifs")
+    options = parser.parse_args()
+    if options.booking:
+        forecast_booking.main()
+        return 0
     print(f"Target: {FARMS['night'][0]} in under {TARGET:g} s.", flush=True)
     took = {}
-    for name in parser.parse_args().farms:
+    for name in options.farms:
         with (
             tempfile.TemporaryDirectory(prefix="farm-benchmark-") as home,
             ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,

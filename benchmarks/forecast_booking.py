@@ -99,7 +99,3 @@ def main() -> None:
             show(f"From submission to grant, {name}", [delay for delay, _ in samples], "ms")
             show(f"Booking, {name}", [rate for _, rate in samples], "frames/s")
         show("A what-if over REST, meanwhile", took, "s")
-
-
-if __name__ == "__main__":
-    main()

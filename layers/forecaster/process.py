@@ -1,7 +1,7 @@
 """Runs forecasts in a child process, so that they never hold up a server process's own work.
 
 The child is started by the first call, and ended after a while without one. One that dies or
-hangs fails only the call that it was making.
+hangs is replaced, and fails at most the call that it was making.
 """
 
 import logging
@@ -38,6 +38,10 @@ class ForecastUnavailable(APIException):
     default_detail = "The forecast is still being worked out. Ask again in a moment."
 
 
+class ForecasterEnded(ForecastUnavailable):
+    default_detail = "The forecast's process ended. Ask again."
+
+
 class Child:
     def __init__(self) -> None:
         self._pipe, theirs = Pipe()
@@ -50,8 +54,8 @@ class Child:
             )
 
     @property
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
+    def is_stopped(self) -> bool:
+        return self._pipe.closed
 
     def call(self, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         try:
@@ -59,10 +63,12 @@ class Child:
             self._wait()
             result, refusal = self._pipe.recv()
         except (EOFError, OSError, psutil.Error) as error:
-            trouble = "hung" if isinstance(error, TimeoutError) else "ended"
-            log.warning("The forecast's process %s; the next forecast starts another", trouble)
+            has_hung = isinstance(error, TimeoutError)
+            log.warning("The forecast's process %s", "hung" if has_hung else "ended")
             self.stop()
-            raise ForecastUnavailable(f"The forecast's process {trouble}. Ask again.") from None
+            if has_hung:
+                raise ForecastUnavailable("The forecast's process hung. Ask again.") from None
+            raise ForecasterEnded from None
         if refusal:
             raise refusal
         return result
@@ -84,7 +90,7 @@ class Child:
 
 
 class Forecaster:
-    """Calls take turns. Each is a module's function, whose arguments and result can be pickled."""
+    """Calls take turns. Each is a module's function, safe to repeat, with picklable values."""
 
     def __init__(self) -> None:
         self.is_child = False
@@ -137,11 +143,12 @@ def _hand_over(calls: queue.SimpleQueue[Call]) -> None:
             continue
         if future.set_running_or_notify_cancel():
             try:
-                if child and not child.is_alive:
-                    child.stop()
-                    child = None
-                child = child or Child()
-                future.set_result(child.call(function, arguments))
+                if child and not child.is_stopped:
+                    with suppress(ForecasterEnded):  # It may have been killed while it was idle.
+                        future.set_result(child.call(function, arguments))
+                if not future.done():
+                    child = Child()
+                    future.set_result(child.call(function, arguments))
             except Exception as error:
                 future.set_exception(error)
         del future  # A large result must not outlive its use.

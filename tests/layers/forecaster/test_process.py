@@ -27,7 +27,8 @@ def test_a_child_is_kept_replaced_and_let_go(monkeypatch, settings):
     assert forecaster.run(os.getpid) == first
 
     with pytest.raises(ForecastUnavailable, match="ended"):
-        forecaster.run(os.kill, first, signal.SIGKILL)
+        forecaster.run(os._exit, 1)
+    os.kill(forecaster.run(os.getpid), signal.SIGKILL)
     second = forecaster.run(os.getpid)
 
     with monkeypatch.context() as patch:

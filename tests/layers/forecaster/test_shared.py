@@ -27,7 +27,6 @@ def test_an_answer_knows_what_was_just_done(farm):
     # A killed process is replaced, and a stored forecast that is not signed is played again.
     [child] = forecasters(farm)
     child.kill()
-    farm.wait_for(lambda: child.status() == psutil.STATUS_ZOMBIE)
     farm.sql("UPDATE layers_shared_forecast SET body = 'not signed', read_at = read_at + 0.001")
     assert estimate()["why_not"] == "It is paused."
     farm.post(f"{path}resume/")
