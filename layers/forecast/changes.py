@@ -1,14 +1,18 @@
 """What a wrangler may try on a reading of the farm. Nothing here is checked, or stored."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from layers.forecast.farm import Boost, Budget, Farm
+from sessions.paths.roots import PLATFORMS
 from sessions.planner.fit import mismatch
 from sessions.planner.views import HostView, Shape, Size
 from sessions.protocol import CAPABILITIES
+
+MOST_SET_UPS = 50  # The commonest, from which added hosts take their tags.
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ class LimitChange:
 
 @dataclass(frozen=True)
 class AddedHosts:
-    """They are set up like the farm's most useful host, unless `tags` says otherwise."""
+    """Unless `tags` says otherwise, they have those of the farm's tags that its work needs."""
 
     count: int
     millicores: int
@@ -83,29 +87,46 @@ class AddedHosts:
         return _with_views(farm, hosts=[*hosts, *added])
 
     def model(self, farm: Farm) -> HostView:
-        """Of the farm's set-ups, the one that suits most of the work left, and then most hosts."""
+        """The set-up that suits most of the work left, with the tags of others that suit more."""
         hosts, demands = farm.snapshot.hosts, farm.snapshot.demands
-        # A tag such as `gpu` must not come with a host that has none.
-        alike = [host for host in hosts if bool(host.size.gpus) == bool(self.gpus)]
         per_gpu = max((h.size.gpu_memory // h.size.gpus for h in hosts if h.size.gpus), default=0)
         gpu_memory = self.gpus * per_gpu if self.gpu_memory is None else self.gpu_memory
         size = Size(self.millicores, self.memory, self.gpus, gpu_memory)
         plain = HostView(0, "", size, capabilities=frozenset(CAPABILITIES))
-        asked = None if self.tags is None else frozenset(tag.casefold() for tag in self.tags)
-        set_ups = Counter(
-            plain._replace(tags=host.tags if asked is None else asked, shell=host.shell)
-            for host in alike or hosts
-        )
         work: Counter[Shape] = Counter()
         for layer in farm.layers.values():
             shape = demands[layer.id].shape
             work[shape] += layer.frames * shape.need.millicores
+        asked = None if self.tags is None else frozenset(tag.casefold() for tag in self.tags)
+        set_ups = Counter(
+            plain._replace(tags=tags if asked is None else asked, shell=shell)
+            for tags, shell in self._set_ups(hosts, work)
+        )
 
-        def worth(host: HostView) -> tuple[int, int]:
-            return sum(n for shape, n in work.items() if not mismatch(shape, host)), set_ups[host]
+        @cache
+        def worth(host: HostView) -> int:
+            return sum(amount for shape, amount in work.items() if not mismatch(shape, host))
 
-        commonest = [host for host, _ in set_ups.most_common(20)]
-        return max(commonest, key=worth, default=plain._replace(tags=asked or frozenset()))
+        commonest = [host for host, _ in set_ups.most_common(MOST_SET_UPS)]
+        best, *others = sorted(commonest, key=worth, reverse=True) or [plain]
+        for other in others:
+            both = best._replace(tags=best.tags | other.tags)
+            platforms = both.tags.intersection(PLATFORMS)
+            if other.shell == best.shell and len(platforms) <= 1 and worth(both) > worth(best):
+                best = both
+        return best
+
+    def _set_ups(
+        self, hosts: Sequence[HostView], work: Iterable[Shape]
+    ) -> Iterator[tuple[frozenset[str], str]]:
+        """The tags and shell of each host. On a farm with none, those that each layer asks for."""
+        if not hosts:
+            yield from ((frozenset(map(min, one.tags)), one.shell or "sh") for one in work)
+        named = set(PLATFORMS).union(*(tags for one in work for tags in one.tags))
+        named.update(*(one.excluded_tags for one in work))
+        # A tag such as `gpu` must not come with a host that has none.
+        alike = [host for host in hosts if bool(host.size.gpus) == bool(self.gpus)]
+        yield from ((host.tags & named, host.shell) for host in alike or hosts)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from layers.actions.urgency import TOP_PRIORITY
@@ -10,7 +11,7 @@ from layers.forecast.farm import Farm
 from sessions.common.values.units import format_size
 from sessions.common.wording import cores, count_of
 from sessions.planner.fit import mismatch
-from sessions.planner.views import DemandView, LimitView, PoolView, SessionView, Size
+from sessions.planner.views import DemandView, LimitView, PoolView, SessionView
 
 MOST_UPSTREAM = 3  # Of the jobs that it waits for.
 MOST_LIMITS = 3
@@ -60,9 +61,9 @@ def levers_for(farm: Farm, job_id: int) -> list[Lever]:
         *(_weight(farm, pool) for pool in pools),
         *(_pool_cap(pool, caps(pool.max_millicores)) for pool in pools),
         *(_seats(farm, snapshot.limits[key]) for key in limits),
-        *(_hosts(farm, size) for size, _ in _host_sizes(farm, demands).most_common(1)),
+        _hosts(farm, max(demands, key=lambda demand: farm.layers[demand.id].frames)),
     ]
-    return [lever for lever in levers if lever.values]
+    return [lever for lever in levers if lever and lever.values]
 
 
 def _with_upstream(farm: Farm, job_id: int) -> list[int]:
@@ -150,25 +151,29 @@ def _seats(farm: Farm, limit: LimitView) -> Lever:
     )
 
 
-def _host_sizes(farm: Farm, demands: Sequence[DemandView]) -> Counter[Size]:
-    """Of the hosts that can run the job's largest layer."""
-    largest = max(demands, key=lambda demand: farm.layers[demand.id].frames)
-    return Counter(host.size for host in farm.snapshot.hosts if not mismatch(largest.shape, host))
-
-
-def _hosts(farm: Farm, size: Size) -> Lever:
-    each = {
+def _hosts(farm: Farm, largest: DemandView) -> Lever | None:
+    """Of the commonest size that can run the job's largest layer."""
+    suited = [host for host in farm.snapshot.hosts if not mismatch(largest.shape, host)]
+    if not suited:
+        return None
+    [(size, _)] = Counter(host.size for host in suited).most_common(1)
+    one = AddedHosts(1, size.millicores, size.memory, size.gpus)
+    each: dict[str, Any] = {
         "cores": size.millicores / 1000,
         "memory": f"{size.memory // 2**20}M",
         "gpus": size.gpus,
     }
+    words = f"of {cores(size.millicores)} and {format_size(size.memory)}"
+    if mismatch(largest.shape, one.model(farm)):  # They would be set up for other work.
+        example = next(host for host in suited if host.size == size)
+        each["tags"] = tags = sorted(example.tags)
+        one, words = replace(one, tags=tags), f"{words}, set up like {example.name}"
     return Lever(
-        ("hosts", size),
+        ("hosts", size, *(one.tags or ())),
         range(1, max(len(farm.snapshot.hosts), LEAST_HOSTS) + 1),
         lambda count: Step(
-            AddedHosts(count, size.millicores, size.memory, size.gpus),
+            replace(one, count=count),
             {"add_hosts": count, **each},
-            f"add {count_of(count, 'host')} of {cores(size.millicores)} "
-            f"and {format_size(size.memory)}",
+            f"add {count_of(count, 'host')} {words}",
         ),
     )

@@ -78,6 +78,18 @@ def test_hosts_come_before_making_another_job_late_and_both_are_told(wrangler, a
     assert admin_client.get("/").text.count("/forecast/?changes=") == 2
 
 
+@pytest.mark.parametrize(("platform", "is_named"), [("linux", False), ("macos", True)])
+def test_the_hosts_that_save_a_job_have_its_tags(wrangler, platform, is_named):
+    add_host("a", cores=4, tags=["linux", "maya"])
+    add_host("b", cores=4, tags=[platform, "nuke"])
+    add_job("hog", frames=80, layer={"tags": ["maya"]})
+    job = add_job("comp", frames=32, hours=3.5, layer={"tags": ["nuke"]})
+    [changes] = remedies(job)
+    assert "add_hosts" in changes[-1]
+    assert not is_late(wrangler, job, changes)
+    assert ("set up like b" in entry(wrangler, job)["detail"]) == is_named
+
+
 def test_the_fewest_seats_count_those_that_are_held_back(db):
     add_host(cores=4)
     Limit.objects.create(name="nuke", maximum=2, held_back=1)

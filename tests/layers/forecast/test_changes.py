@@ -71,6 +71,22 @@ def test_hosts_can_be_added_to_a_farm_that_has_none():
     assert finishes(job, changes=[AddedHosts(2, 2000, GB)]) == [20]
 
 
+def test_hosts_added_to_a_farm_that_has_none_get_the_tags_that_its_work_needs():
+    jobs = job_of(frames(8, tags=["linux", "maya|max"])), job_of(frames(4, tags=["nuke"]))
+    assert finishes(*jobs, changes=[AddedHosts(2, 2000, GB)]) == [20, 30]
+    assert finishes(*jobs, changes=[AddedHosts(2, 2000, GB, tags=["nuke"])]) == [None, 10]
+
+
+def test_added_hosts_serve_each_kind_of_work_that_one_host_could():
+    add_host("a", cores=1, tags=["linux", "maya"])
+    add_host("b", cores=1, tags=["linux", "nuke"])
+    add_host("c", cores=1, tags=["macos", "xcode"])
+    add_host("d", cores=1, tags=["linux", "desk"])
+    job_of(frames(100, tags=["maya", "!desk"]), paused=True)
+    jobs = [job_of(frames(4, tags=[tag])) for tag in ("nuke", "xcode", "desk")]
+    assert finishes(*jobs, changes=[AddedHosts(3, 1000, GB)]) == [10, 40, 40]
+
+
 def test_a_rush_with_and_without_preemption(jobs):
     cycle()
     rush = Rush(jobs[1].pk, 51, 3600)
