@@ -270,7 +270,8 @@ def add_layer(
     with choose(OPEN) as chosen:
         for job in chosen:
             with chosen.trying(job):
-                added = chosen.farm.post(f"jobs/{job['id']}/layers/", layer | {"reason": reason})
+                path = f"jobs/{job['id']}/layers/"
+                added = chosen.farm.request("POST", path, layer | {"reason": reason})
                 chosen.tell(job, added, f"Job {job['id']} has the new layer.")
                 _warn({"layers": [added]})
 
