@@ -24,14 +24,14 @@ class Budgets:
         self._tell_the_planner()
 
     def next_change(self) -> float:
-        """When one is next spent or renewed, if the pools keep the cores that they have."""
+        """When a budget is next spent or renewed, if the pools keep the cores that they have."""
         use = self._holdings.pool_use
         spent = (left / use[key] for key, left in self._left.items() if left > 0 and use[key])
         renewals = (self._renewal(period) for _, period in self._budgets.values())
         return min([self._now + min(spent, default=inf) + 0.001, *renewals])
 
     def pass_to(self, moment: float) -> None:
-        """It is no later than `next_change`."""
+        """Charge the budgets up to `moment`, which must be no later than `next_change`."""
         for key, (limit, period) in self._budgets.items():
             self._left[key] -= self._holdings.pool_use[key] * (moment - self._now)
             if moment >= self._renewal(period):

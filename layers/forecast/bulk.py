@@ -30,7 +30,7 @@ FAIR_GRAINS = 30  # In a fair pool a booking may take so many grains of a job's 
 class MergedFarm:
     def __init__(self, farm: Farm) -> None:
         snapshot = farm.snapshot
-        self.asked = snapshot.demands  # As they were, before the planner was spared some of it.
+        self.asked = snapshot.demands  # The demands before `_plain` simplified them.
         self.one: dict[int, HostView] = {}  # By merged host: one of its members.
         self.members: dict[int, int] = {}
         merged_into = {}
@@ -61,7 +61,7 @@ class MergedFarm:
         )
 
     def _plain(self, demand: DemandView, snapshot: Snapshot) -> DemandView:
-        """Without wishes, and without the rules for one host, which `BulkPlacement` keeps."""
+        """The demand without preferences, or the per-host rules that `BulkPlacement` applies."""
         if snapshot.is_contained(demand) or demand.shape.named_host:
             return demand
         shape = self._plain_shape(demand.shape)
@@ -70,7 +70,7 @@ class MergedFarm:
         )
 
     def _rounded(self, shape: Shape) -> Shape:
-        """Nearly every layer has a memory of its own, and the planner pays for each shape."""
+        """Round memory down to a power of two, since each distinct shape slows the planner."""
         cores, memory, *gpus = shape.need
         if shape.whole_host:
             cores = min((host.size.millicores for host in self._suitable(shape)), default=cores)
@@ -140,10 +140,10 @@ class BulkPlacement(Placement):
         self._refused: dict[Shape | int, frozenset[int]] = {}
         self._in_pieces: set[Room] = set()
         self._no_room: set[Shape | int] = set()
-        self._offer = NOTHING, 0  # `_room_for` the room that was last found.
+        self._offer = NOTHING, 0  # What `_room_for` answered for the room last found.
 
     def due_of(self, session_id: int) -> Iterator[DemandView]:
-        """Most turns end here, once the farm is full."""
+        """Leaves out the shapes that found no room, which on a full farm is most of them."""
         demands = super().due_of(session_id)
         return iter([demand for demand in demands if demand.shape not in self._no_room])
 

@@ -68,7 +68,7 @@ class LimitChange:
 
 @dataclass(frozen=True)
 class AddedHosts:
-    """Unless `tags` says otherwise, they have those of the farm's tags that its work needs."""
+    """Imagined hosts. Without `tags`, they get those of the farm's tags that its work needs."""
 
     count: int
     millicores: int

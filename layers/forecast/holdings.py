@@ -37,7 +37,7 @@ def times(size: Size, count: int) -> Size:
 
 
 class Holdings:
-    """It stands in for the ledger. The snapshot moves by what changed, as the leader's does."""
+    """A play's stand-in for the ledger. It revises its snapshot by changes, as the leader does."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.runs: dict[int, Run] = {}

@@ -61,7 +61,7 @@ class Playback:
         self.works = {k: self._work(v, paces.get(k)) for k, v in farm.snapshot.demands.items()}
         self.dependencies = Dependencies(self.works)
         self.spans: dict[int, list[Span]] = defaultdict(list)  # By job.
-        self.was_cut = False  # It stopped at `now` with more to come.
+        self.was_cut = False  # The play gave up at `now`, with work still to run.
         self._stale = dict.fromkeys(self.works.values())
         self._events: list[tuple[float, int, bool, Callable[[Any], None], Any]] = []
         self._awaited = 0  # The events that do not repeat.
@@ -116,7 +116,7 @@ class Playback:
         heappush(self._events, (max(moment, self.now), next(self._serial), repeats, act, subject))
 
     def stop(self, run: Run) -> None:
-        """As preemption does. A layer keeps the chunks that are done, and runs the rest again."""
+        """Stop a run, as preemption does. Its layer keeps finished chunks and reruns the rest."""
         work, depth = run.work, run.chunks // run.lanes
         part = (self.now + INSTANT - run.start) / max(run.end - run.start, INSTANT)
         done = run.chunks if part >= 1 else run.lanes * int(depth * max(part, 0))
@@ -176,7 +176,7 @@ class Playback:
             act(subject)
 
     def _is_worth_planning(self) -> bool:
-        """With a long queue, a second plan in one step is dear. A little room can wait."""
+        """With a long queue a second plan in one step is slow, so a little freed room waits."""
         if not self._merged or self._planned_at < self.now or not self.holdings.runs:
             return True
         freed = sum(each.total() for each in self.holdings.freed.values())
@@ -191,7 +191,7 @@ class Playback:
         if self._is_stepped:
             while self._plan(only_refill=True).more:
                 pass
-            # Shares are dear, and a step may have several cycles.
+            # Fair shares are slow to work out, so that is done at most once a step.
             if self.now <= self._shares_at or self._effort_on_shares > self._effort / 8 + 30_000:
                 self._alarm = self._alarm if self._alarm > self.now else inf
                 return
@@ -248,7 +248,7 @@ class Playback:
         ]
 
     def _book(self, planned: Plan, lanes: Mapping[int, int]) -> bool:
-        """True if a reservation got its room, which work may be waiting to enter."""
+        """Start the plan's bookings. True if a reservation opened, which work may now enter."""
         runs: dict[object, Run] = {}
         booked: Counter[Work] = Counter()
         for index, booking in enumerate(planned.bookings):

@@ -177,7 +177,7 @@ def _hours(snapshot: Snapshot) -> Iterator[tuple[int, HostHours]]:
 
 
 def _period(name: str, now: float) -> Period:
-    """Read even if no pool has such a budget, since one may be tried."""
+    """A period is read even if no budget uses it, since a wrangler may try one that does."""
     began_at, end = period_bounds(name, datetime.fromtimestamp(now, UTC))
     ends = [end]
     while ends[-1].timestamp() < now + HORIZON:

@@ -21,14 +21,14 @@ class Reasons:
         self._has_untimed = any(not layer.pace for layer in farm.layers.values())
 
     def stalled(self, job_id: int) -> str:
-        """For a job that the central play did not finish."""
+        """Why the central play did not finish the job."""
         return next(self._stalls(job_id), "") or self._out_of_sight(self._central)
 
     def awaits_a_later_approval(self, job_id: int) -> bool:
         return any(layer.unapproved and layer.waits for layer in self._layers(job_id))
 
     def untimed(self, job_id: int, layers: Sequence[LayerLeft]) -> str:
-        """Why its finish would be a guess, or else empty."""
+        """Why the job's finish would be a guess, or else empty."""
         for layer in layers:
             if layer.name == DRIVER:
                 return MAY_GROW
@@ -72,7 +72,7 @@ class Reasons:
             yield from (wait for wait in layer.waits if layer.chunks and wait.layer_id != layer.id)
 
     def _stalls(self, job_id: int) -> Iterator[str]:
-        """Those that a person can mend come first."""
+        """The reasons why the job stalls, with those that a person can mend first."""
         central = self._central
         works = central.dependencies.of_job[job_id]
         left = [(w, w.layer) for w in works if w.layer and w.queued and w.is_needed]
@@ -104,7 +104,7 @@ class Reasons:
             yield "Its frames wait for work that will not run."
 
     def _can_run(self, work: Work) -> bool:
-        """Whether it could, if nothing else wanted the farm."""
+        """Whether the work could run, if nothing else wanted the farm."""
         snapshot = self._farm.snapshot
         demand = snapshot.demands[work.demand.id]
         session = self._sessions[demand.session_id]
@@ -120,7 +120,7 @@ class Reasons:
 
     @cached_property
     def _rooms(self) -> Rooms:
-        """Of the farm outside working hours."""
+        """The farm's rooms, as they are outside working hours."""
         snapshot = self._farm.snapshot
         hosts = [
             h._replace(closed="") if h.closed == "working_hours" else h for h in snapshot.hosts

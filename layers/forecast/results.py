@@ -14,7 +14,7 @@ ENDED = {
 class JobForecast(NamedTuple):
     """Without a `finish` there may still be an `earliest`, which rests on what is known."""
 
-    start: datetime | None = None  # When it first holds cores: the forecast's `at`, if it does.
+    start: datetime | None = None  # When it first holds cores; the forecast's `at` if already.
     finish: datetime | None = None  # The best single figure.
     earliest: datetime | None = None
     latest: datetime | None = None
@@ -27,7 +27,7 @@ class JobForecast(NamedTuple):
 
     @property
     def has_range(self) -> bool:
-        """Whether its ends are a minute or more apart, and so worth showing."""
+        """Whether `earliest` and `latest` are a minute or more apart, and so worth showing."""
         if self.earliest is None or self.latest is None:
             return False
         return (self.latest - self.earliest).total_seconds() >= 60
@@ -58,7 +58,7 @@ class Forecast(NamedTuple):
     exact: bool = True  # Frame by frame. A larger farm is played in steps.
 
     def of(self, job_id: int, state: str = "active") -> JobForecast:
-        """Also of a job that has ended, or that came after the reading."""
+        """A job's forecast, even if it has ended or came after the reading."""
         if state in ENDED:
             return JobForecast(why_not=ENDED[state])
         return self.jobs.get(job_id) or JobForecast(why_not="It is not in the forecast yet.")

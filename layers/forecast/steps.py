@@ -8,7 +8,7 @@ from sessions.common.values.working_hours import DAY, WEEK, WorkingHours
 
 
 class Steps:
-    """Each is longer by a part of the time so far. No change to the farm moves them."""
+    """Each step is longer by a part of the time so far. No change to the farm moves a step."""
 
     def __init__(self, origin: float, growth: float = 0, first: float = 0) -> None:
         """With no `growth`, every moment is a step."""
@@ -39,7 +39,7 @@ class Steps:
 
 
 def next_turn(hours: WorkingHours, now: float) -> float:
-    """When one of its spans next begins or ends."""
+    """When the working hours next begin or end."""
     local = datetime.fromtimestamp(now, UTC).astimezone(hours.zone)
     minute = local.weekday() * DAY + local.hour * 60 + local.minute
     edges = (edge for start, length in hours.spans for edge in (start, start + length))

@@ -38,7 +38,7 @@ class Timetable:
                 self._keep(run, reserved.expires_at)
 
     def granted(self, run: Run) -> bool:
-        """True if it is a reservation's, which now holds others."""
+        """If the run is a reservation's, open its container and return True."""
         reserved = self._farm.reservations.get(run.work.demand.id)
         if reserved is None:
             return False

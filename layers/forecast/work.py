@@ -26,7 +26,7 @@ class Work:
     done: int = 0
     lanes: int = 0  # The grants that it holds.
     millicores: int = 0
-    warm_lanes: int = 0  # Those that it has only just left.
+    warm_lanes: int = 0  # Grants that have just ended, whose slots are still warm.
     ready_at: float = 0  # In a play by steps it may be booked a little sooner.
     start: float | None = None
     finish: float = 0
@@ -35,7 +35,7 @@ class Work:
 
     @property
     def is_needed(self) -> bool:
-        """Whether its job cannot finish without it."""
+        """Whether the job must wait for this work: a standby layer counts only once started."""
         return self.layer is not None and (not self.layer.standby or self.start is not None)
 
 
@@ -58,7 +58,7 @@ class Dependencies:
                 self._on_an_end.append(work)
 
     def waiters(self, work: Work) -> Iterable[Work]:
-        """Those for which its progress may be news."""
+        """The works that may be waiting for this one."""
         found = self._on_layer.get(work.demand.id, [])
         if work.running:
             return found
@@ -114,7 +114,7 @@ class Dependencies:
         return max(chunks - freed, 1)
 
     def _is_alive(self, works: Iterable[Work]) -> bool:
-        """Whether more of them may run, with nobody mending anything."""
+        """Whether more of these works may yet run without anyone stepping in."""
         unseen = list(works)
         seen = set(unseen)
         while unseen:

@@ -43,7 +43,7 @@ class LearntMemory(NamedTuple):
     """What a layer started with, and the fields of its `LikeSource`. The layer stores it."""
 
     memory: int
-    needed: int  # By the like layer: its peak, or what it ran out of.
+    needed: int  # The like layer's peak, or what it ran out of.
     ran_out: bool
     layer: int
     layer_name: str
