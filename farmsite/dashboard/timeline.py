@@ -17,7 +17,7 @@ OUTLOOKS = ("late", "at_risk", "on_time", "unknown", "no_deadline")
 FITTED_HOURS = (0.25, 0.5, 1, 2, 3, 4, 6, 9, 12, 18, 24)
 THINNEST = 0.3  # Percent, so that a short job still shows.
 NEVER = datetime.max.replace(tzinfo=UTC)
-MOST_NAMED = 5
+MOST_NAMED = 3
 EFFECT_LABELS = {
     "becomes_late": ("late", "Becomes late"),
     "becomes_at_risk": ("at_risk", "May be late"),
@@ -42,6 +42,7 @@ class TimelineRow:
     at: datetime  # Of the forecast.
     now: JobForecast  # With the changes that are tried, if any.
     before: JobForecast | None = None  # Without them, if they move it.
+    leads: bool = False  # It is changed itself, or its outlook is.
 
     @cached_property
     def outlook(self) -> str:
@@ -50,10 +51,11 @@ class TimelineRow:
         return "late" if self.deadline < self.at else self.now.outlook(self.deadline) or "unknown"
 
     @property
-    def order(self) -> tuple[bool, int, datetime, int]:
-        """In a trial, the jobs that it moves come first within each outlook."""
+    def order(self) -> tuple[bool, bool, int, datetime, int]:
+        """In a trial, other jobs that it moves come straight after those in trouble."""
         rank = OUTLOOKS.index(self.outlook)
         return (
+            not self.leads,
             rank > 1 and not self.before,
             rank,
             self.deadline or self.now.finish or NEVER,

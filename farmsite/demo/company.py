@@ -26,8 +26,12 @@ def add_company(client: Client, common: dict[str, Any]) -> None:
 
 
 def _ensure(client: Client, route: str, resource: dict[str, Any]) -> None:
-    if all(each["name"] != resource["name"] for each in client.each(route)):
-        client.request("POST", route, resource)
+    """Make it, or undo what was applied to it in an earlier demo."""
+    for each in client.each(route):
+        if each["name"] == resource["name"]:
+            client.request("PATCH", f"{route}{each['id']}/", resource)
+            return
+    client.request("POST", route, resource)
 
 
 def _jobs() -> list[dict[str, Any]]:

@@ -111,13 +111,16 @@ class ForecastPage(Page):
             jobs = jobs.filter(matches)
         comparison = self.tried.comparison
         outcomes = {job.id: job for job in comparison.jobs} if comparison else {}
-        effects = by_effect(comparison).values() if comparison else ()
-        moved = {job.id for group in effects for job in group}
+        effects = by_effect(comparison) if comparison else {}
+        moved = {job.id: effect for effect, group in effects.items() for job in group}
+        own = [each.change for each in self.asked[1] if isinstance(each.change, JobChange)]
+        leading = {key for key, effect in moved.items() if effect not in ("sooner", "later")}
+        leading |= {change.job_id for change in own}
         absent = JobForecast(why_not=self.shared.why_absent)
         priorities = {
-            each.change.job_id: f" \N{RIGHTWARDS ARROW} {each.change.settings['priority']}"
-            for each in self.asked[1]
-            if isinstance(each.change, JobChange) and "priority" in each.change.settings
+            change.job_id: f" \N{RIGHTWARDS ARROW} {change.settings['priority']}"
+            for change in own
+            if "priority" in change.settings
         }
         rows = []
         columns = "pk", "session__name", "session__deadline", "session__priority", *EXACT.values()
@@ -127,6 +130,7 @@ class ForecastPage(Page):
             if job := outcomes.get(key):
                 before = job.before if key in moved else None
                 row = TimelineRow(key, name, about, job.deadline, self.at, job.after, before)
+                row.leads = key in leading
             else:
                 forecast = self.shared.jobs.get(key, absent)
                 row = TimelineRow(key, name, about, deadline, self.at, forecast)

@@ -17,8 +17,8 @@ class Remedy(NamedTuple):
     changes: list[dict[str, Any]]  # As `POST forecast/` takes them.
     words: str  # Such as "raise its priority to 61".
     can_apply: bool
-    makes_late: list[str]  # Other jobs' names.
-    delays: list[str]  # The rest of those that finish later, the worst first.
+    makes_late: int  # How many other jobs.
+    cost: str  # A sentence that names them, and those that it only delays.
     settings: list[list[Any]]  # What it raises, each as `Lever.name` gives it.
 
     def holds(self, snapshot: Snapshot) -> bool:
@@ -37,15 +37,16 @@ class Remedy(NamedTuple):
         """Sent back with the fix, so that it applies only what was shown."""
         return zlib.crc32(self.as_json.encode())
 
-    @property
-    def cost(self) -> str:
-        delays = f"delays {first_few(self.delays, MOST_NAMED)}"
-        if self.makes_late:
-            late = f"That makes {first_few(self.makes_late, MOST_NAMED)} late"
-            return f"{late}, and {delays}." if self.delays else f"{late}."
-        if self.delays:
-            return f"That {delays}, but makes no other job late."
-        return "That delays no other job."
+
+def cost_of(makes_late: list[str], delayed: list[str]) -> str:
+    """Each is a list of other jobs' names, the worst hit first."""
+    delays = f"delays {first_few(delayed, MOST_NAMED)}"
+    if makes_late:
+        late = f"That makes {first_few(makes_late, MOST_NAMED)} late"
+        return f"{late}, and {delays}." if delayed else f"{late}."
+    return (
+        f"That {delays}, but makes no other job late." if delayed else "That delays no other job."
+    )
 
 
 def advice(remedies: list[Remedy]) -> str:

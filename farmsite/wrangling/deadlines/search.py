@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 from farmsite.wrangling.deadlines.levers import Lever, levers_for
-from farmsite.wrangling.deadlines.remedies import Remedy
+from farmsite.wrangling.deadlines.remedies import Remedy, cost_of
 from farmsite.wrangling.forecast.effects import is_shift
 from layers.forecast.changes import changed
 from layers.forecast.farm import Farm
@@ -33,7 +33,7 @@ class Search:
             found.append(remedy := self._remedy(job_id, choice))
             if not remedy.makes_late:
                 break
-        found.sort(key=lambda remedy: len(remedy.makes_late))  # Ties keep the levers' order.
+        found.sort(key=lambda remedy: remedy.makes_late)  # Ties keep the levers' order.
         if found and not found[0].can_apply:
             return [found[0], *[remedy for remedy in found if remedy.can_apply][:1]]
         return found[:1]
@@ -100,8 +100,8 @@ class Search:
             [step.asked for step in steps],
             " and ".join(step.words for step in steps),
             all(lever.can_apply for lever, _ in choice),
-            makes_late,
-            delayed,
+            len(makes_late),
+            cost_of(makes_late, delayed),
             [list(lever.name) for lever, _ in choice if lever.can_apply],
         )
 

@@ -20,7 +20,8 @@ from sessions.events import record_event
 CHECK_EVERY = 10.0  # Seconds, at least.
 RESTS = 3  # A check is followed by so many times its length of rest,
 LONGEST_REST = 60.0  # up to this.
-SEARCH_FOR = 10.0  # Seconds into a check, after which no further job's search begins.
+# Seconds into a check after which no further search begins: a job's first, and a later one.
+FIRST_SEARCHES_FOR, SEARCHES_FOR = 30.0, 10.0
 SEARCH_AGAIN_AFTER = timedelta(minutes=1)
 ANNOUNCE_WITHIN = timedelta(minutes=2)  # Even if its search has not had a turn.
 # For so long its whole range must be on time, before being late is news again.
@@ -59,7 +60,10 @@ def check_deadlines() -> None:
     search, began = Search(farm, forecast), time.monotonic()
     rows = Lateness.objects.filter(pk__in=late)
     for row in rows.order_by(F("searched_at").asc(nulls_first=True), "deadline"):
-        if _needs_search(row, farm, forecast.at) and time.monotonic() - began < SEARCH_FOR:
+        has_time = time.monotonic() - began < (
+            SEARCHES_FOR if row.searched_at else FIRST_SEARCHES_FOR
+        )
+        if has_time and _needs_search(row, farm, forecast.at):
             row.remedies = [remedy._asdict() for remedy in search.remedies(row.pk)]
             row.searched_at = forecast.at
             same = Lateness.objects.filter(pk=row.pk, deadline=row.deadline)

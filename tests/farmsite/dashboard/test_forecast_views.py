@@ -74,7 +74,11 @@ def test_a_trial_says_who_gains_and_applies_all_but_the_hosts(admin_client):
     hog, dailies = add_night()
     set_due(hog, hours=11)
     change = {"job": dailies.pk, "priority": 70}
-    text = words(trying(admin_client, change))
+    doomed = add_job("doomed", frames=1, hours=0.1, priority=0)
+    html = trying(admin_client, change)
+    assert rows(html) == [(hog.pk, "late"), (dailies.pk, "on_time"), (doomed.pk, "late")]
+    Session.objects.filter(pk=doomed.pk).update(deadline=None)
+    text = words(html)
     assert re.search(r"Becomes late hog finishes 2h( 1m)? later", text)
     assert re.search(r"No longer late dailies finishes 10h( 1m)? sooner", text)
     assert Session.objects.get(pk=dailies.pk).priority == 50

@@ -5,7 +5,7 @@ const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, DAY, 2 * DAY]; // In
 const LABEL_WIDTH = 52;
 
 const time = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-const day = new Intl.DateTimeFormat(undefined, { weekday: "short", day: "numeric" });
+const day = new Intl.DateTimeFormat(undefined, { weekday: "short" });
 
 /** Counted on the wall clock from midnight, so ticks stay on the hour when the clocks change. */
 function ticks(from, to, most) {
