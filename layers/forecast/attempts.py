@@ -5,13 +5,14 @@ from statistics import fmean
 from typing import NamedTuple
 
 from layers.forecast.farm import HostKind, LiveGrant, Pace
-from layers.forecast.pace import Timing, measure, pace_from_sums
+from layers.forecast.pace import SHORTEST, Timing, measure, pace_from_sums, stragglers
 from layers.forecast.queries import forecast_sql
 from layers.forecast.speeds import host_speeds
 from layers.history.times import like_times
 from layers.history.values import SPEED_UP, LikeTime
 from layers.jobfile import DRIVER
 from sessions.common.queries import int_array
+from sessions.models.causes import FAILURES
 from sessions.planner.views import DemandView, HostView, Size
 from sessions.snapshot import json_list
 
@@ -71,7 +72,7 @@ class AttemptRow(NamedTuple):
     seconds: float
     millicores: int
     host_id: int
-    retries: int
+    failed_seconds: float
     in_slot: bool
     start_seconds: float | None  # If it opened its slot.
 
@@ -79,6 +80,12 @@ class AttemptRow(NamedTuple):
     def warm_seconds(self) -> float:
         """A slot knows only its last start, which may have cost more than its first."""
         return max(self.seconds - (self.start_seconds or 0), self.seconds / 100)
+
+
+class _Ended(NamedTuple):
+    layer_id: int
+    attempts: str | None
+    dead_seconds: list[float]
 
 
 class Evidence(NamedTuple):
@@ -90,6 +97,20 @@ class Evidence(NamedTuple):
     running: Sequence[GrantRow]
     like: LikeTime | None
     start_seconds: float
+    dead_seconds: Sequence[float] = ()
+
+    @property
+    def chunks_lost(self) -> float:
+        """What failed attempts have added, in finished chunks. A dead chunk saves a success."""
+        if not self.finished:
+            return 0
+        lost = sum(each.failed_seconds for each in self.finished) + sum(self.dead_seconds)
+        usual = max(fmean(each.seconds for each in self.finished), SHORTEST)
+        return max(lost / usual - len(self.dead_seconds), 0)
+
+    @property
+    def chunks_ended(self) -> int:
+        return len(self.finished) + len(self.dead_seconds)
 
 
 def read_evidence(
@@ -101,11 +122,13 @@ def read_evidence(
     timed = sorted((row.id for row in layers if row.timed), key=lambda key: key not in running)
     most = max(min(ALL_ATTEMPTS // max(len(timed), 1), MOST_ATTEMPTS), FEWEST_ATTEMPTS)
     sampled = int_array(timed[: ALL_ATTEMPTS // most])
-    attempts = forecast_sql.attempts.mapping(int, str, layers=sampled, most=most)
+    found = forecast_sql.attempts.rows(_Ended, layers=sampled, most=most, failures=list(FAILURES))
+    ended = {each.layer_id: each for each in found}
     starts = forecast_sql.slot_starts.mapping(int, float)
     likes = like_times([row.id for row in layers if row.timed < BORROWS_BELOW])
     for row in layers:
-        finished = [AttemptRow._make(each) for each in json_list(attempts.get(row.id))]
+        _, attempts, dead = ended.get(row.id, _Ended(row.id, None, []))
+        finished = [AttemptRow._make(each) for each in json_list(attempts)]
         live, demand = running.get(row.id, ()), demands[row.id]
         if len(finished) == most:  # Running chunks from further back are only the slow ones.
             first = min(each.position for each in finished)
@@ -113,7 +136,7 @@ def read_evidence(
         paid = [each.start_seconds for each in finished if each.start_seconds]
         start = starts.get(row.id) or fmean(paid or [0])
         is_elastic = demand.threadable or demand.shape.whole_host
-        yield Evidence(row, is_elastic, finished, live, likes.get(row.id), start)
+        yield Evidence(row, is_elastic, finished, live, likes.get(row.id), start, dead)
 
 
 class Paces:
@@ -132,8 +155,13 @@ class Paces:
             if not each.is_elastic
         )
         self._speed_of = {key: self.speeds.get(kind, 1) for key, kind in kinds.items()}
-        retries = [min(attempt.retries, 1) for each in layers for attempt in each.finished]
-        self._usual_retries = fmean(retries or [0])
+        lost = sum(min(each.chunks_lost, each.chunks_ended) for each in layers)
+        self._usually_lost = lost / max(sum(each.chunks_ended for each in layers), 1)
+        self._stragglers, self._straggle = stragglers(
+            [a.warm_seconds / a.frames * self._speed_of.get(a.host_id, 1) for a in each.finished]
+            for each in layers
+            if not each.is_elastic
+        )
         self.of = {each.row.id: pace for each in layers if (pace := self._pace(each))}
 
     def _pace(self, known: Evidence) -> Pace | None:
@@ -165,10 +193,12 @@ class Paces:
                 chunk_frames=chunk_frames,
                 like=like,
             )
-        retries = sum(each.retries for each in finished) + RETRY_EVIDENCE * self._usual_retries
+        lost = known.chunks_lost + RETRY_EVIDENCE * self._usually_lost
         return pace and pace._replace(
             start_seconds=known.start_seconds,
             millicores=millicores,
-            waste=retries / (len(finished) + RETRY_EVIDENCE) / 2,  # A failure comes half-way.
+            retries=2 * lost / (known.chunks_ended + RETRY_EVIDENCE),
+            stragglers=self._stragglers,
+            straggle=self._straggle,
             gap=0 if any(each.in_slot for each in finished) else GAP,
         )

@@ -15,7 +15,10 @@ class Pace(NamedTuple):
     doubt: float = 0  # The same, of `seconds` itself.
     drift: float = 0  # The last frame takes this part more than `seconds`, the next as much less.
     start_seconds: float = 0  # What a warm slot adds to its first frame.
-    waste: float = 0  # What failed attempts add, as a part of `seconds`.
+    retries: float = 0  # For each chunk, counted as failures that come half-way.
+    stragglers: float = 0  # The part of chunks that take `straggle` times as long as the rest.
+    straggle: float = 1
+    lean: int = 0  # 1 takes its running chunks to be among the slow ones, and -1 among the quick.
     gap: float = 0  # From a chunk's end to the next grant in its room.
     millicores: float = 0  # If set, `seconds` is on so many, and a frame is quicker on more.
     borrowed: bool = False  # From like past work.

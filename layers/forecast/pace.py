@@ -4,9 +4,10 @@ Times are taken to be log-normal about a level that drifts along the layer. The 
 finish are the quick ones, so each running chunk counts too, as one that takes more than its age.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from math import erfc, exp, log, log1p, pi, sqrt
-from statistics import fmean
+from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ from layers.history.values import USUAL_SPREAD, LikeTime
 
 MOST_SPREAD = 1.2
 USUAL_DRIFT = 0.5  # From a layer's first frame to its last, as a logarithm.
-LASTING_DRIFT = 0.5  # The part of the drift so far that is expected to go on.
+LASTING_DRIFT = 0.75  # The part of the drift so far that is expected to go on.
 DRIFT_DOUBT = 0.15  # Of a layer that has only begun.
+FEWEST_TO_STRAGGLE, STRAGGLES_AT = 12, 2.5  # Chunks of a layer, and standard deviations.
 OVERDUE_AFTER = 30
 SHORTEST = 0.001
 
@@ -69,6 +71,9 @@ def measure(
     overdue = len(running) - len(usual)
     # A few frames that hang say nothing of the rest.
     counted = usual if overdue * 5 <= len(finished) + len(running) else running
+    if len(finished) >= FEWEST_TO_STRAGGLE:  # `stragglers` counts those.
+        above, limit = _above_the_middle([each.seconds for each in finished])
+        finished = list(compress(finished, above <= limit))
     fit = _fit(finished, counted, place, prior)
     drift = max(min(LASTING_DRIFT * fit.slope * (1 - place) / 2, 0.5), -0.5)
     doubted = doubted_spread(fit.spread, len(finished)) if finished else fit.spread
@@ -89,6 +94,28 @@ def pace_from_sums(count: int, seconds: float, squares: float, chunk_frames: flo
     spread = spread_of(mean, sqrt(max(squares / count - mean**2, 0)))
     doubt = sqrt(doubted_spread(spread, count) ** 2 / count + DRIFT_DOUBT**2)
     return Pace(mean / chunk_frames, spread, doubt)
+
+
+def stragglers(layers: Iterable[Sequence[float]]) -> tuple[float, float]:
+    """The part of chunks that take far longer than their layers' others, and how many times so.
+
+    A job ends with its slowest chunk, and one layer has too few to tell: so this is the farm's.
+    """
+    found: list[float] = []
+    count = 0
+    for seconds in layers:
+        if len(seconds) >= FEWEST_TO_STRAGGLE:
+            above, limit = _above_the_middle(seconds)
+            found += above[above > limit].tolist()
+            count += len(seconds)
+    return (round(len(found) / count, 3), round(exp(median(found)), 1)) if found else (0, 1)
+
+
+def _above_the_middle(seconds: Sequence[float]) -> tuple[np.ndarray, float]:
+    """By how much each is, as a logarithm, and the most that is not straggling."""
+    times = np.log(np.maximum(seconds, SHORTEST))
+    above = times - np.median(times)
+    return above, max(STRAGGLES_AT * 1.48 * float(np.median(abs(above))), log(1.7))
 
 
 def spread_of(mean: float, deviation: float) -> float:

@@ -22,7 +22,7 @@ MOST_BOOKED_SINGLY = 5000  # Chunks.
 # How fast steps lengthen, in the central play and in the other two: booked singly, and in bulk.
 GROWTH = {False: (0.02, 0.05), True: (0.06, 0.2)}
 DOUBTS = 1.3  # How many standard deviations every layer is out, at each end of the range.
-SPREAD_DOUBT = 1.3
+SPREAD_DOUBT, STRAGGLER_DOUBT = 1.3, 3  # As factors.
 GUESS = 600  # Seconds a chunk, on a farm where nothing has been timed.
 MOST_DRAWN = 32
 
@@ -67,7 +67,12 @@ def play(farm: Farm, *, ranges: bool = True) -> Forecast:
 
 def _leaning(pace: Pace, way: int) -> Pace:
     seconds = pace.seconds * exp(way * DOUBTS * pace.doubt)
-    return pace._replace(seconds=seconds, spread=pace.spread * SPREAD_DOUBT**way)
+    return pace._replace(
+        seconds=seconds,
+        spread=pace.spread * SPREAD_DOUBT**way,
+        stragglers=min(pace.stragglers * STRAGGLER_DOUBT**way, 0.25),
+        lean=way,
+    )
 
 
 def _approved(farm: Farm) -> Farm:

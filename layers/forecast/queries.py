@@ -4,4 +4,5 @@ from layers.queries import FOLDER
 from sessions.common.queries import Queries
 from sessions.snapshot import fragments
 
-forecast_sql = Queries(FOLDER / "forecast.sql", fragments, Queries(FOLDER / "rules.sql"))
+_rules = (Queries(FOLDER / name) for name in ("rules.sql", "forecast_rules.sql"))
+forecast_sql = Queries(FOLDER / "forecast.sql", fragments, *_rules)

@@ -1,41 +1,49 @@
 """The time that each chunk takes in a play. None is random, so plays differ only for a reason."""
 
-from functools import cache
+from bisect import bisect_left
+from functools import lru_cache
 from itertools import accumulate
-from math import exp, log, sqrt
 from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
 
 from layers.forecast.farm import LayerLeft, Pace
 from layers.forecast.pace import SHORTEST
 from layers.history.values import SPEED_UP
 
-NORMAL = NormalDist()
-# Two Fibonacci numbers: any few quantiles in a row then cover the distribution evenly.
+# Two Fibonacci numbers: any few ranks in a row then cover a distribution evenly.
 PERIOD, STRIDE = 377, 233
-QUANTILES = [((turn * STRIDE + PERIOD // 2) % PERIOD + 0.5) / PERIOD for turn in range(PERIOD)]
+RANKS = [(turn * STRIDE + PERIOD // 2) % PERIOD for turn in range(PERIOD)]
+QUANTILES = [(rank + 0.5) / PERIOD for rank in RANKS]
 OVERRUN = 0.25  # A chunk that should have ended by now has this part of its age left.
-HEAVY = 0.3  # The slowest chunks are slower than a normal distribution of logarithms has them.
+LEAN = 3
+_EVEN = np.sort(QUANTILES)
+_SCORES = np.array([NormalDist().inv_cdf(quantile) for quantile in _EVEN])
 
 
-def _score(quantile: float) -> float:
-    normal = NORMAL.inv_cdf(quantile)
-    return normal + HEAVY * max(normal - 1, 0) ** 2
+class Factors(NamedTuple):
+    """Chunks' times, over the mean of those that neither straggle nor fail."""
+
+    ranked: list[float]
+    in_turn: list[float]  # Two periods.
+    sums: list[float]  # Of those before each.
 
 
-def _quantile(score: float) -> float:
-    """The inverse of `_score`."""
-    if score > 1:
-        score = 1 + (sqrt(1 + 4 * HEAVY * (score - 1)) - 1) / (2 * HEAVY)
-    return NORMAL.cdf(score)
-
-
-@cache
-def _factors(spread: float) -> tuple[list[float], list[float]]:
-    """Two periods of times whose mean is 1, and their running sum."""
-    times = [exp(spread * _score(quantile)) for quantile in QUANTILES]
-    mean = sum(times) / PERIOD
-    factors = [time / mean for time in times] * 2
-    return factors, [0, *accumulate(factors)]
+@lru_cache(maxsize=2048)
+def _factors(spread: float, stragglers: float, straggle: float, retries: float) -> Factors:
+    usual = np.exp(spread * _SCORES)
+    # A failure comes early or late in a chunk, which then runs again.
+    failures = min(retries, 0.9)
+    lost = retries / failures if failures else 0
+    sizes = [1, 1 + lost / 4, 1 + lost * 3 / 4, straggle]
+    parts = [max(1 - failures - stragglers, 0), failures / 2, failures / 2, stragglers]
+    times = np.outer(sizes, usual / usual.mean()).ravel()
+    order = np.argsort(times)
+    passed = np.cumsum(np.repeat(parts, PERIOD)[order])
+    ranked = times[order][np.searchsorted(passed, _EVEN * passed[-1])].tolist()
+    in_turn = [ranked[rank] for rank in RANKS] * 2
+    return Factors(ranked, in_turn, [0, *accumulate(in_turn)])
 
 
 class ChunkTimes:
@@ -43,9 +51,10 @@ class ChunkTimes:
 
     def __init__(self, layer: LayerLeft, pace: Pace) -> None:
         self.pace = pace
-        self._seconds = pace.seconds * (1 + pace.waste)
         self._chunks = chunks = max(layer.chunks, 1)
-        self._factors, self._sums = _factors(round(pace.spread, 2))
+        self._ranked, self._factors, self._sums = _factors(
+            round(pace.spread, 2), pace.stragglers, pace.straggle, round(pace.retries, 2)
+        )
         last = layer.frames - (chunks - 1) * layer.chunk
         is_regular = 0 < last <= layer.chunk
         self._frames = layer.chunk if is_regular else layer.frames / chunks or layer.chunk
@@ -60,7 +69,7 @@ class ChunkTimes:
     def typical(self, speed: float, left: int) -> float:
         """The mean time of the next full chunk, when so many are `left`."""
         along = 1 - (2 * min(left, self._chunks) - 1) / self._chunks
-        seconds = self._frames * self._seconds / speed * (1 + self.pace.drift * along)
+        seconds = self._frames * self.pace.seconds / speed * (1 + self.pace.drift * along)
         return max(seconds, SHORTEST)
 
     def next(self, speed: float, left: int, count: int, lanes: int) -> tuple[float, float]:
@@ -78,17 +87,15 @@ class ChunkTimes:
 
     def rest(self, speed: float, frames: int, age: float, turn: int) -> float:
         """How much longer a running chunk takes. `turn` is its place among its layer's."""
-        spread = self.pace.spread
-        usual = frames * self._seconds / speed * (1 - self.pace.drift) * exp(-(spread**2) / 2)
-        if spread:
-            passed = _quantile(log(age / usual) / spread) if age > 0 else 0
-            if passed > 0.9999:
-                return OVERRUN * age
-            quantile = passed + (1 - passed) * QUANTILES[turn % PERIOD]
-            usual *= exp(spread * _score(quantile))
-        return usual - age + self.pace.gap if usual >= age else OVERRUN * age
+        usual = max(frames * self.pace.seconds / speed * (1 - self.pace.drift), SHORTEST)
+        passed = bisect_left(self._ranked, age / usual)
+        if passed == PERIOD:
+            return OVERRUN * age * LEAN**self.pace.lean
+        quantile = QUANTILES[turn % PERIOD] ** LEAN**-self.pace.lean
+        factor = self._ranked[passed + int((PERIOD - passed) * quantile)]
+        return factor * usual - age + self.pace.gap
 
     def _sum(self, first: int, count: int) -> float:
         periods, count = divmod(count, PERIOD)
         first %= PERIOD
-        return periods * PERIOD + self._sums[first + count] - self._sums[first]
+        return periods * self._sums[PERIOD] + self._sums[first + count] - self._sums[first]

@@ -41,19 +41,23 @@ FROM farm_sessions_grant g LEFT JOIN LATERAL (
 WHERE g.ended_at IS NULL
 
 -- name: attempts
--- By layer, the last chunks in dispatch order that succeeded, as `AttemptRow`.
+-- By layer, the last chunks in dispatch order that succeeded, as `AttemptRow`; and the seconds
+-- that each of the last dead ones took.
 SELECT wanted.id, (
     SELECT json_agg(json_build_array(
         frame.position, frame.size,
         greatest(g.run_time, date_part('epoch', g.ended_at - g.granted_at)), g.millicores,
-        g.host_id, frame.retries_used, g.slot_id IS NOT NULL,
+        g.host_id, CASE WHEN retries_used > 0 THEN {failed_seconds} ELSE 0 END,
+        g.slot_id IS NOT NULL,
         CASE WHEN g.slot_id = g.id THEN (
             SELECT start_seconds FROM farm_sessions_slot WHERE id = g.id) END))::text
-    FROM (SELECT position, size, grant_id, retries_used FROM layers_frame
+    FROM (SELECT id, layer_id, position, size, grant_id, retries_used FROM layers_frame
           WHERE layer_id = wanted.id AND state = 'succeeded'
           ORDER BY position DESC LIMIT %(most)s) frame,
         LATERAL (SELECT * FROM farm_sessions_grant WHERE id = frame.grant_id OFFSET 0) g
-    WHERE g.cause = 'succeeded')
+    WHERE g.cause = 'succeeded'), ARRAY(
+    SELECT {failed_seconds} FROM layers_frame frame
+    WHERE layer_id = wanted.id AND state = 'dead' ORDER BY position DESC LIMIT %(most)s)
 FROM unnest(%(layers)s::bigint[]) AS wanted (id)
 
 -- name: slot_starts

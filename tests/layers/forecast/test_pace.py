@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from layers.forecast.farm import HostKind
-from layers.forecast.pace import Timing, measure
+from layers.forecast.pace import Timing, measure, stragglers
 from layers.forecast.reading import read_farm
 from layers.forecast.speeds import host_speeds
 from layers.history.values import LikeTime
@@ -88,7 +88,24 @@ def test_attempts_that_failed_are_expected_again():
     job = submit(frames(20))
     cycle()
     for _ in range(2):
-        finish(live_grants(), "failed")
+        finish(live_grants(), "failed", run_time=300)
         finish(live_grants(), run_time=600)
-    assert read_farm().layers[job.layers.get().pk].pace.waste == 0.5
-    assert finishes(job) == [18 * 15]
+    assert read_farm().layers[job.layers.get().pk].pace.retries == 1
+    assert finishes(job) == [pytest.approx(18 * 15, rel=0.03)]
+
+
+@pytest.mark.django_db
+def test_frames_that_die_are_expected_to_use_their_retries():
+    add_host(cores=1)
+    job = submit(frames(44), max_retries=2)
+    cycle()
+    for cause in ["succeeded"] * 3 + ["failed"] * 3:
+        finish(live_grants(), cause, run_time=600)
+    assert finishes(job) == [pytest.approx(10 * 60, rel=0.03)]
+
+
+def test_stragglers_are_counted_over_the_farm_and_left_out_of_a_layers_mean():
+    seconds = [100] * 49 + [300]
+    assert stragglers([seconds, [7] * 50, [1, 900]]) == (0.01, 3)
+    pace = pace_of([Timing(n / 100, each) for n, each in enumerate(seconds)])
+    assert (pace.seconds, pace.spread) == (pytest.approx(100), 0)
