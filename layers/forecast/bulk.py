@@ -33,7 +33,7 @@ class MergedFarm:
         self.asked = snapshot.demands  # The demands before `_plain` simplified them.
         self.one: dict[int, HostView] = {}  # By merged host: one of its members.
         self.members: dict[int, int] = {}
-        merged_into = {}
+        merged_into: dict[int, int] = {}
         for hosts in _alike_hosts(farm):
             size = Size._make(map(min, zip(*(host.size for host in hosts), strict=True)))
             self.one[hosts[0].id] = hosts[0]._replace(size=size, cached=frozenset())

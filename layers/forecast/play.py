@@ -102,7 +102,8 @@ class Verdicts:
             return JobForecast(why_not="It has no frames left to run.")
         paces = [layer.pace for layer in layers if layer.pace]
         finish, earliest, latest = (
-            each and each.finish_of(job_id) for each in (self._central, self._quick, self._slow)
+            each.finish_of(job_id) if each else None
+            for each in (self._central, self._quick, self._slow)
         )
         why_not = reasons.stalled(job_id) if finish is None else ""
         if why_not and not reasons.awaits_a_later_approval(job_id):

@@ -162,7 +162,7 @@ def _reservations(demands: Mapping[int, DemandView]) -> Iterator[tuple[int, Rese
                 serves_demand=each.serves_demand_id,
                 thread_millicores=each.thread_millicores,
             )
-            expires_at = each.expires_at and each.expires_at.timestamp()
+            expires_at = each.expires_at.timestamp() if each.expires_at else None
             yield each.demand_id, Reserved(container, each.slice_memory, each.duration, expires_at)
 
 

@@ -26,6 +26,6 @@ def host_speeds(layers: Iterable[Sequence[tuple[HostKind, float]]]) -> dict[Host
     slowness = np.zeros(len(numbers))
     for _ in range(ROUNDS):  # The layers' levels and the kinds' slowness, each given the other.
         levels = np.bincount(of_layer, times - slowness[of_kind]) / np.bincount(of_layer)
-        slowness = np.bincount(of_kind, times - levels[of_layer])
-        slowness /= np.bincount(of_kind) + EVIDENCE
+        excess = np.bincount(of_kind, times - levels[of_layer])
+        slowness[:] = excess / (np.bincount(of_kind) + EVIDENCE)
     return {kind: exp(-slowness[number]) for kind, number in numbers.items()}
