@@ -17,7 +17,7 @@ from sessions.planner.views import DemandView, HostView, Size
 from sessions.snapshot import json_list
 
 MOST_ATTEMPTS, FEWEST_ATTEMPTS, ALL_ATTEMPTS = 200, 8, 16_000  # For a layer, and for the farm.
-BORROWS_BELOW = 5  # Timed chunks.
+BORROWS_BELOW = 5  # A layer with fewer timed chunks borrows times from like layers.
 RETRY_EVIDENCE = 30  # A layer is taken to have run so many more chunks, which failed as others' do.
 GAP = 0.02  # Seconds from the end of one grant to the next, unless they share a slot.
 
@@ -32,7 +32,7 @@ class LayerRow(NamedTuple):
     standby: bool
     chunks: int  # Yet to start.
     frames: int
-    blocked: int  # Of those chunks, by dependencies of their own.
+    blocked: int  # Those of `chunks` that their own dependencies block.
     dead: int
     all_chunks: int
     total: int  # Frames.
@@ -140,7 +140,7 @@ def read_evidence(
 
 
 class Paces:
-    """By layer, for those of which anything is known; and the speeds that they were freed of."""
+    """Each timed layer's pace on a host of speed 1, and the speed of each kind of host."""
 
     def __init__(self, layers: Sequence[Evidence], hosts: Sequence[HostView], now: float) -> None:
         self._now = now

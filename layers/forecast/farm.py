@@ -12,7 +12,7 @@ class Pace(NamedTuple):
 
     seconds: float  # The mean for one frame, from its grant to its end, at a speed of 1.
     spread: float = 0  # The standard deviation of the logarithm of a chunk's time.
-    doubt: float = 0  # The same, of `seconds` itself.
+    doubt: float = 0  # The standard deviation of the logarithm of `seconds`.
     drift: float = 0  # The last frame takes this part more than `seconds`, the next as much less.
     start_seconds: float = 0  # What a warm slot adds to its first frame.
     retries: float = 0  # For each chunk, counted as failures that come half-way.
@@ -20,7 +20,7 @@ class Pace(NamedTuple):
     straggle: float = 1
     lean: int = 0  # 1 takes its running chunks to be among the slow ones, and -1 among the quick.
     gap: float = 0  # From a chunk's end to the next grant in its room.
-    millicores: float = 0  # If set, `seconds` is on so many, and a frame is quicker on more.
+    millicores: float = 0  # If set, `seconds` holds for this many; more are quicker.
     borrowed: bool = False  # From like past work.
     overdue: bool = False  # A running frame is so unlike the others that they say little of it.
 
@@ -114,7 +114,7 @@ class Period(NamedTuple):
 
 @dataclass(frozen=True)
 class Farm:
-    """Its snapshot also has the sessions and demands of layers that cannot start yet."""
+    """The forecast's input. Its snapshot also holds the layers that cannot start yet."""
 
     snapshot: Snapshot
     layers: Mapping[int, LayerLeft] = field(default_factory=dict)

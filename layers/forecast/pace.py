@@ -33,7 +33,7 @@ class Timing(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """Of the logarithm of a frame's time."""
+    """A straight line fitted to the logarithm of a frame's time."""
 
     level: float  # At the place where the rest begins.
     slope: float

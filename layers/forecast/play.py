@@ -18,7 +18,7 @@ from layers.forecast.results import Forecast, JobForecast
 from layers.forecast.steps import Steps
 
 EXACT_EFFORT = 300_000  # A farm that needs no more is played event by event.
-MOST_BOOKED_SINGLY = 5000  # Chunks.
+MOST_BOOKED_SINGLY = 5000  # A farm with more chunks left is booked in bulk.
 # How fast steps lengthen, in the central play and in the other two: booked singly, and in bulk.
 GROWTH = {False: (0.02, 0.05), True: (0.06, 0.2)}
 DOUBTS = 1.3  # How many standard deviations every layer is out, at each end of the range.
@@ -49,7 +49,7 @@ def play(farm: Farm, *, ranges: bool = True) -> Forecast:
         for growth in GROWTH[bool(merged)]
     )
 
-    # Untimed work takes a guess, no time, or for ever. What depends on which gets no finish.
+    # Each play gives untimed work a guess, no time or for ever. A job it blocks gets no finish.
     guessed = {layer.id: Pace(max(usual, 2 * ages[layer.id])) for layer in untimed}
     central = Playback(played, known | guessed, fine, merged).run()
     quick = slow = None
