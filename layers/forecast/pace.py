@@ -183,4 +183,6 @@ def _likeliest(
     level, slope, _ = (unknowns / unknowns[2]).tolist()
     spread = 1 / float(unknowns[2])
     change = np.array([spread, 0, -level * spread])
-    return Fit(origin + level, slope, min(spread, MOST_SPREAD), float(change @ inverse @ change))
+    # One empty frame among many long ones that still run would put the level beyond all reason.
+    level = min(origin + level, max(float(times.max()), prior.level if prior else origin) + 1)
+    return Fit(level, slope, min(spread, MOST_SPREAD), float(change @ inverse @ change))

@@ -107,3 +107,16 @@ def test_jobs_past_the_effort_allowed_say_so(monkeypatch):
     assert any(job.finish for job in jobs)
     assert all(job.finish or "the forecast looks only" in job.why_not for job in jobs)
     assert not all(job.finish for job in jobs)
+
+
+def test_a_drivers_requests_keep_the_room_that_they_get():
+    farm = one_layer(16, 600, Size(4000, GB), hosts=1)
+    snapshot = farm.snapshot
+    request = DemandView(2, 2, Shape(Size(8000, GB)), 2, kind="request")
+    shared = replace(
+        snapshot,
+        sessions={**snapshot.sessions, 2: SessionView(2, 1, kind="driver", priority=90)},
+        demands={**snapshot.demands, 2: request},
+    )
+    jobs = play(replace(farm, snapshot=shared)).jobs
+    assert {key: job.finish.timestamp() - NOW for key, job in jobs.items()} == {1: 2400}

@@ -109,3 +109,24 @@ def test_stragglers_are_counted_over_the_farm_and_left_out_of_a_layers_mean():
     assert stragglers([seconds, [7] * 50, [1, 900]]) == (0.01, 3)
     pace = pace_of([Timing(n / 100, each) for n, each in enumerate(seconds)])
     assert (pace.seconds, pace.spread) == (pytest.approx(100), 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_times_give_a_pace_within_reason(seed):
+    dice = Random(seed)
+    for _ in range(400):
+        usual, spread = 10 ** dice.uniform(-3, 5), dice.choice([0, 0.01, 0.3, 3])
+        finished, running = (
+            [
+                Timing(dice.choice([0, dice.random()]), scale * dice.lognormvariate(0, spread))
+                for _ in range(dice.choice([0, 1, 2, 5, 40]))
+            ]
+            for scale in (usual, usual * dice.choice([0, 0.5, 1.01, 1000]))
+        )
+        past = 10 ** dice.uniform(-3, 5)
+        like = LikeTime(past, past * dice.choice([0, 0.3]), dice.choice([0.15, 3]), 1000, None)
+        like = dice.choice([None, like])
+        if pace := pace_of(finished, running, dice.random(), like):
+            seen = [each.seconds for each in (*finished, *running)] + [past] * bool(like)
+            assert 0 < pace.seconds < 10 * max(*seen, 0.001)
+            assert 0 <= pace.doubt <= 1.2
