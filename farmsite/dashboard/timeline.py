@@ -42,6 +42,7 @@ class TimelineRow:
     at: datetime  # Of the forecast.
     now: JobForecast  # With the changes that are tried, if any.
     before: JobForecast | None = None  # Without them, if they move it.
+    dead: int = 0  # Frames. It will end as failed, however early.
     leads: bool = False  # It is changed itself, or its outlook is.
 
     @cached_property
@@ -73,7 +74,7 @@ class TimelineRow:
         if deadline and job.latest and self.outlook == "at_risk":
             return f"up to {rough(job.latest - deadline)} over"
         if deadline and job.latest and self.outlook == "on_time":
-            return f"{rough(deadline - job.latest)} spare"
+            return f"{rough(deadline - job.latest)}+ spare"
         return ""
 
     @property

@@ -106,6 +106,7 @@ class Verdicts:
             for each in (self._central, self._quick, self._slow)
         )
         why_not = reasons.stalled(job_id) if finish is None else ""
+        stalled = finish is None and reasons.needs_help(job_id)
         if why_not and not reasons.awaits_a_later_approval(job_id):
             earliest = None
         why_not = why_not or reasons.untimed(job_id, layers)
@@ -132,6 +133,7 @@ class Verdicts:
             reasons.blocker(job_id),
             any(pace.borrowed for pace in paces),
             _drawn(self._central.spans[job_id], now, finish) if finish else (),
+            stalled,
         )
 
     def _core_hours(self, layer: LayerLeft) -> float:

@@ -24,6 +24,11 @@ class Reasons:
         """Why the central play did not finish the job."""
         return next(self._stalls(job_id), "") or self._out_of_sight(self._central)
 
+    def needs_help(self, job_id: int) -> bool:
+        """For a job that the central play did not finish: whether waiting longer would not."""
+        has_driver = any(layer.name == DRIVER for layer in self._layers(job_id))
+        return not has_driver and any(self._stalls(job_id))
+
     def awaits_a_later_approval(self, job_id: int) -> bool:
         return any(layer.unapproved and layer.waits for layer in self._layers(job_id))
 

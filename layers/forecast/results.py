@@ -24,6 +24,7 @@ class JobForecast(NamedTuple):
     borrowed: bool = False  # Some of its frame times come from like past work.
     # For drawing: seconds since the epoch, and the cores that it holds from then on.
     cores: Sequence[tuple[float, float]] = ()
+    stalled: bool = False  # It cannot finish until something changes, which `why_not` names.
 
     @property
     def has_range(self) -> bool:

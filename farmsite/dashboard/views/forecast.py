@@ -123,8 +123,15 @@ class ForecastPage(Page):
             if "priority" in change.settings
         }
         rows = []
-        columns = "pk", "session__name", "session__deadline", "session__priority", *EXACT.values()
-        for key, name, deadline, priority, *labels in jobs.values_list(*columns):
+        columns = (
+            "pk",
+            "session__name",
+            "session__deadline",
+            "session__priority",
+            "dead",
+            *EXACT.values(),
+        )
+        for key, name, deadline, priority, dead, *labels in jobs.values_list(*columns):
             labels.append(f"priority {priority}{priorities.get(key, '')}")
             about = " · ".join(filter(None, [str(key), *labels]))
             if job := outcomes.get(key):
@@ -134,6 +141,7 @@ class ForecastPage(Page):
             else:
                 forecast = self.shared.jobs.get(key, absent)
                 row = TimelineRow(key, name, about, deadline, self.at, forecast)
+            row.dead = dead
             rows.append(row)
         return sorted(rows, key=lambda row: row.order)
 

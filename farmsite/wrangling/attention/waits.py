@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import timedelta
 from functools import cache
 
 from django.db.models import F, Q
 
 from farmsite.wrangling.attention.concerns import MOST_OF_A_KIND, Concern, FarmReadings, Severity
 from farmsite.wrangling.deadlines.remedies import Remedy, advice
+from farmsite.wrangling.deadlines.watch import DUE_SOON
 from layers.models import Dependency, Job, Lateness, Layer
 from sessions.common.wording import count_of
 from sessions.planner.accounts import UsageTotals, is_due
@@ -20,7 +20,6 @@ from sessions.planner.views import DemandView, Shape, Snapshot
 from sessions.why.demands import why_demand
 
 MOST_DEADLINES = 200
-DUE_SOON = timedelta(hours=12)
 
 
 def hopeless_layers(readings: FarmReadings) -> Iterator[Concern]:
@@ -149,8 +148,8 @@ def late_jobs(readings: FarmReadings) -> Iterator[Concern]:
             level, verdict = 2, "will miss its due time"
         elif estimate.outlook(deadline) == "at_risk":
             level, verdict = 1, "may miss its due time"
-        elif job.session.paused and not estimate.finish and deadline < readings.now + DUE_SOON:
-            level, verdict = 1, "is paused, and due soon"
+        elif estimate.stalled and deadline < readings.now + DUE_SOON:
+            level, verdict = 1, f"is {'paused' if job.session.paused else 'stalled'}, and due soon"
         else:
             continue
         remedies, detail = (
@@ -163,7 +162,7 @@ def late_jobs(readings: FarmReadings) -> Iterator[Concern]:
             f"{job} {verdict}",
             level=level,
             job_ids=[job.pk],
-            detail=detail,
+            detail=detail or estimate.why_not,
             facts={"job": job, "estimate": estimate, "remedies": remedies},
         )
 

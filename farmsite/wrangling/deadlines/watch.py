@@ -23,7 +23,8 @@ LONGEST_REST = 60.0  # up to this.
 # Seconds into a check after which no further search begins: a job's first, and a later one.
 FIRST_SEARCHES_FOR, SEARCHES_FOR = 30.0, 10.0
 SEARCH_AGAIN_AFTER = timedelta(minutes=1)
-ANNOUNCE_WITHIN = timedelta(minutes=2)  # Even if its search has not had a turn.
+ANNOUNCE_WITHIN = timedelta(minutes=2)  # With no search: it had no turn, or the job is stalled.
+DUE_SOON = timedelta(hours=12)  # From then on, a job that is stalled counts as late.
 # For so long its whole range must be on time, before being late is news again.
 RECOVERED_AFTER = timedelta(minutes=5)
 
@@ -63,7 +64,7 @@ def check_deadlines() -> None:
         has_time = time.monotonic() - began < (
             SEARCHES_FOR if row.searched_at else FIRST_SEARCHES_FOR
         )
-        if has_time and _needs_search(row, farm, forecast.at):
+        if has_time and not forecast.of(row.pk).stalled and _needs_search(row, farm, forecast.at):
             row.remedies = [remedy._asdict() for remedy in search.remedies(row.pk)]
             row.searched_at = forecast.at
             same = Lateness.objects.filter(pk=row.pk, deadline=row.deadline)
@@ -76,11 +77,11 @@ def check_deadlines() -> None:
 
 def _note_late_jobs(farm: Farm, forecast: Forecast) -> list[int]:
     """Add and remove rows of `Lateness`. Returns the ids of the jobs that are late now."""
-    now = forecast.at
+    now, sessions = forecast.at, farm.snapshot.sessions
     deadlines = {
         key: datetime.fromtimestamp(due, UTC)
         for key in forecast.jobs
-        if (due := farm.snapshot.sessions[key].deadline) is not None
+        if (due := sessions[key].deadline) is not None
     }
     outlooks = {
         key: "late" if due < now else forecast.of(key).outlook(due)
@@ -94,7 +95,13 @@ def _note_late_jobs(farm: Farm, forecast: Forecast) -> list[int]:
     rows.filter(on_time_since__isnull=False).exclude(pk__in=on_time).update(on_time_since=None)
     rows.filter(pk__in=on_time, on_time_since=None).update(on_time_since=now)
     rows.filter(on_time_since__lte=now - RECOVERED_AFTER).delete()
-    late = [key for key, outlook in outlooks.items() if outlook == "late"]
+    late = [
+        key
+        for key, due in deadlines.items()
+        if outlooks[key] == "late"
+        or (forecast.of(key).stalled and due < now + DUE_SOON and not sessions[key].paused)
+    ]
+    rows.filter(announced=False).exclude(pk__in=late).delete()  # A brief stall is no news.
     new = (Lateness(job_id=key, deadline=deadlines[key], since=now) for key in late)
     Lateness.objects.bulk_create(new, ignore_conflicts=True)
     return late
@@ -114,11 +121,11 @@ def _announce(row: Lateness, farm: Farm, forecast: Forecast) -> None:
         return
     name, job = farm.snapshot.sessions[row.pk].name, forecast.of(row.pk)
     message = f"Job {name} is overdue."
-    if row.deadline > forecast.at and (end := job.finish or job.earliest):
-        left, over = (
-            format_gap(span.total_seconds())
-            for span in (row.deadline - forecast.at, end - row.deadline)
-        )
+    left = format_gap((row.deadline - forecast.at).total_seconds())
+    if row.deadline > forecast.at and job.stalled:
+        message = f"Job {name} is due in {left}, and cannot finish as things stand. {job.why_not}"
+    elif row.deadline > forecast.at and (end := job.finish or job.earliest):
+        over = format_gap((end - row.deadline).total_seconds())
         about = "about" if job.finish else "at least"
         message = f"Job {name} is due in {left}, and will be {about} {over} late."
         if row.searched_at:

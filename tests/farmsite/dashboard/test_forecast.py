@@ -32,8 +32,10 @@ def test_a_late_job_is_announced_then_tried_and_saved(farm, signed_in):
         page.keyboard.type("75\n")
         expect(row).to_contain_text("on time")
         page.get_by_label("What if").select_option(label="there were more hosts")
+        page.get_by_label("Tags").fill("linux, big")
         page.get_by_role("button", name="Try it").click()
-        expect(page.locator(".changes li")).to_have_count(2)
+        expect(page.locator(".changes li")).to_contain_text(["priority 75", "big"])
+        expect(page.locator("#apply")).to_be_visible()
         assert_accessible(page)
         assert farm.get(f"jobs/{dailies}/")["priority"] == 50
         page.locator("#apply").click()

@@ -176,3 +176,20 @@ def test_a_paused_job_is_listed_as_its_deadline_nears(wrangler):
     assert found["summary"] == "forgotten is paused, and due soon"
     wrangler.call("post", f"attention/{found['key']}/fix/", {"name": "resume"}, expect=200)
     assert wrangler.read_all("attention/?kind=late") == []
+
+
+def test_a_job_that_cannot_move_is_announced_if_that_lasts(wrangler):
+    add_host(cores=4)
+    job = add_job("stranded", frames=4, hours=3, layer={"tags": ["gpu"]})
+    add_job("not due", frames=4, hours=30, layer={"tags": ["gpu"]})
+    add_job("paused", frames=4, hours=3, paused=True)
+    set_due(submit(name="untimed"), hours=3)
+    assert entry(wrangler, job)["summary"] == "stranded is stalled, and due soon"
+    check_deadlines()
+    assert announced() == []
+    Lateness.objects.update(since=F("since") - timedelta(minutes=3))
+    check_deadlines()
+    assert announced() == [
+        "Job stranded is due in 3h, and cannot finish as things stand. "
+        "Nothing open to it can run render."
+    ]

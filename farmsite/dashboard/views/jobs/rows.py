@@ -43,7 +43,8 @@ class Row:
         seconds = (session.deadline - end).total_seconds()
         gap = format_gap(seconds)
         late = f"by {gap}" if known else f"by {gap} or more"
-        return {"late": late, "at_risk": f"up to {gap} over", "on_time": f"{gap} spare"}[outlook]
+        spare = f"{gap} spare" if session.ended_at else f"{gap}+ spare"
+        return {"late": late, "at_risk": f"up to {gap} over", "on_time": spare}[outlook]
 
 
 def job_rows(jobs: Sequence[Job], snapshot: Snapshot, forecast: Shared | None = None) -> list[Row]:

@@ -35,6 +35,7 @@ function showFields() {
 function typedChange() {
   const change = JSON.parse(form.elements.kind.selectedOptions[0].dataset.sets ?? "{}");
   for (const field of form.querySelectorAll("[data-field] :enabled[name]")) {
+    if (!field.value) continue;
     change[field.name] = field.name === "job" || field.type === "number" ? Number(field.value) : field.value;
   }
   return change;
