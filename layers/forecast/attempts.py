@@ -1,6 +1,8 @@
 """Reads how long each unfinished layer's chunks have taken, and works out its pace."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from math import ceil
 from statistics import fmean
 from typing import NamedTuple
 
@@ -40,6 +42,7 @@ class LayerRow(NamedTuple):
     seconds: float
     squares: float
     millicore_seconds: float
+    restart_after: int | None
 
 
 class GrantRow(NamedTuple):
@@ -73,8 +76,8 @@ class AttemptRow(NamedTuple):
     millicores: int
     host_id: int
     failed_seconds: float
-    in_slot: bool
-    start_seconds: float | None  # If it opened its slot.
+    slot_id: int | None
+    start_seconds: float | None  # If it opened its slot, or is taken to have restarted it.
 
     @property
     def warm_seconds(self) -> float:
@@ -112,6 +115,13 @@ class Evidence(NamedTuple):
     def chunks_ended(self) -> int:
         return len(self.finished) + len(self.dead_seconds)
 
+    @property
+    def gap(self) -> float:
+        """Seconds between two chunks in one room, with a share of its slot's next restart."""
+        if self.row.restart_after:
+            return self.start_seconds / self.row.restart_after
+        return 0 if any(each.slot_id for each in self.finished) else GAP
+
 
 def read_evidence(
     rows: Mapping[int, LayerRow],
@@ -135,8 +145,26 @@ def read_evidence(
             live = [grant for grant in live if (grant.position or 0) >= first]
         paid = [each.start_seconds for each in finished if each.start_seconds]
         start = starts.get(row.id) or fmean(paid or [0])
+        if row.restart_after:
+            finished = list(_with_restarts(finished, row.restart_after, start))
         is_elastic = demand.threadable or demand.shape.whole_host
         yield Evidence(row, is_elastic, finished, live, likes.get(row.id), start, dead)
+
+
+def _with_restarts(
+    finished: Sequence[AttemptRow], every: int, start: float
+) -> Iterator[AttemptRow]:
+    """Which chunks paid for a restart is not recorded, so a slot's longest are taken to have."""
+    by_slot = defaultdict(list)
+    for each in finished:
+        by_slot[each.slot_id].append(each)
+    for chunks in by_slot.values():
+        restarts = ceil(len(chunks) / every) - sum(c.start_seconds is not None for c in chunks)
+        for each in sorted(chunks, key=lambda chunk: -chunk.seconds):
+            if restarts > 0 and each.start_seconds is None and each.seconds > start:
+                restarts -= 1
+                each = each._replace(start_seconds=start)
+            yield each
 
 
 class Paces:
@@ -181,13 +209,13 @@ class Paces:
                 place = min((each.position or 0) / row.total, 1)
                 return Timing(place, seconds * speed / each.frames)
 
-            start = known.start_seconds
+            def age(grant: GrantRow) -> float:
+                may_be_cold = bool(grant.opens_slot or row.restart_after)
+                return self._now - grant.granted_at - known.start_seconds * may_be_cold
+
             pace = measure(
                 [timing(each, each.warm_seconds) for each in finished],
-                [
-                    timing(each, self._now - each.granted_at - start * bool(each.opens_slot))
-                    for each in known.running
-                ],
+                [timing(each, age(each)) for each in known.running],
                 place=1 - row.frames / row.total,
                 chunks_left=row.chunks + len(known.running),
                 chunk_frames=chunk_frames,
@@ -200,5 +228,5 @@ class Paces:
             retries=2 * lost / (known.chunks_ended + RETRY_EVIDENCE),
             stragglers=self._stragglers,
             straggle=self._straggle,
-            gap=0 if any(each.in_slot for each in finished) else GAP,
+            gap=known.gap,
         )

@@ -16,6 +16,7 @@ SELECT json_agg(json_build_array(
     layer.chunk_count,
     layer.waiting + layer.depend + layer.running + layer.succeeded + layer.dead + layer.eaten,
     layer.timed, layer.run_seconds, layer.run_seconds_squared, layer.millicore_seconds,
+    layer.restart_after,
     (SELECT json_build_array({demand_limits}, {demand_row})
      FROM farm_sessions_demand demand WHERE id = layer.id)
 ) ORDER BY layer.id)::text
@@ -48,7 +49,7 @@ SELECT wanted.id, (
         frame.position, frame.size,
         greatest(g.run_time, date_part('epoch', g.ended_at - g.granted_at)), g.millicores,
         g.host_id, CASE WHEN retries_used > 0 THEN {failed_seconds} ELSE 0 END,
-        g.slot_id IS NOT NULL,
+        g.slot_id,
         CASE WHEN g.slot_id = g.id THEN (
             SELECT start_seconds FROM farm_sessions_slot WHERE id = g.id) END))::text
     FROM (SELECT id, layer_id, position, size, grant_id, retries_used FROM layers_frame
