@@ -232,6 +232,8 @@ class WatchedSlot:
         still_since, cpu_seconds, look_at = time.monotonic(), 0.0, time.monotonic() + 1
         while not (answers.found or worker.ending):
             yield 1.0
+            if answers.found:  # Its answer is also its last line, which looks like a near miss.
+                break
             if (at := time.monotonic()) >= look_at and not (feed.is_ended or self._is_session):
                 used, look_at = self.read_usage().cpu_seconds, at + 1
                 if used > cpu_seconds + STILL_CPU_SECONDS or self._printed_at > still_since:
