@@ -33,7 +33,7 @@ def test_the_queries_do_not_grow_with_the_job(admin_client):
         with CaptureQueriesContext(connection) as queries:
             assert admin_client.get(f"/jobs/{job.pk}/").status_code == 200
         counts.append(len(queries))
-    assert counts[0] == counts[1] <= 32
+    assert counts[0] == counts[1] <= 42  # With a forecast, which a server plays apart.
 
 
 def test_the_strip_is_ranges_by_state():

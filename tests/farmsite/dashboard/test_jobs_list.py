@@ -34,7 +34,7 @@ def test_queries_do_not_grow_with_the_jobs(wrangler):
         with CaptureQueriesContext(connection) as queries:
             assert "Waits for render" in wrangler.get("/jobs/").text
         counts.append(len(queries))
-    assert counts[0] == counts[1] <= 16
+    assert counts[0] == counts[1] <= 30  # With a forecast, which a server plays apart.
 
 
 def test_filters_and_sorts(wrangler):
