@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from math import ceil
 from statistics import fmean
 from typing import NamedTuple
@@ -185,11 +186,19 @@ class Paces:
         self._speed_of = {key: self.speeds.get(kind, 1) for key, kind in kinds.items()}
         lost = sum(min(each.chunks_lost, each.chunks_ended) for each in layers)
         self._usually_lost = lost / max(sum(each.chunks_ended for each in layers), 1)
-        self._stragglers, self._straggle = stragglers(
-            [a.warm_seconds / a.frames * self._speed_of.get(a.host_id, 1) for a in each.finished]
+        times = {
+            each.row.id: [
+                a.warm_seconds / a.frames * self._speed_of.get(a.host_id, 1) for a in each.finished
+            ]
             for each in layers
             if not each.is_elastic
-        )
+        }
+        # Stragglers that only one layer has are its own, and say nothing of the farm.
+        own = ((key, stragglers([seconds])) for key, seconds in times.items())
+        first_two = dict(islice(((key, found) for key, found in own if found[0]), 2))
+        is_common = len(first_two) > 1
+        self._own_stragglers = {} if is_common else first_two
+        self._stragglers = stragglers(times.values() if is_common else [])
         self.of = {each.row.id: pace for each in layers if (pace := self._pace(each))}
 
     def _pace(self, known: Evidence) -> Pace | None:
@@ -222,11 +231,12 @@ class Paces:
                 like=like,
             )
         lost = known.chunks_lost + RETRY_EVIDENCE * self._usually_lost
+        part, straggle = self._own_stragglers.get(row.id, self._stragglers)
         return pace and pace._replace(
             start_seconds=known.start_seconds,
             millicores=millicores,
             retries=2 * lost / (known.chunks_ended + RETRY_EVIDENCE),
-            stragglers=self._stragglers,
-            straggle=self._straggle,
+            stragglers=part,
+            straggle=straggle,
             gap=known.gap,
         )

@@ -130,3 +130,16 @@ def test_any_times_give_a_pace_within_reason(seed):
             seen = [each.seconds for each in (*finished, *running)] + [past] * bool(like)
             assert 0 < pace.seconds < 10 * max(*seen, 0.001)
             assert 0 <= pace.doubt <= 1.2
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(("uneven", "parts"), [(1, [0.05, 0, 0]), (2, [0.033] * 3)])
+def test_one_layers_stragglers_are_not_expected_of_the_others(uneven, parts):
+    add_host(cores=3)
+    jobs = [submit(frames(30), max_cores=1) for _ in range(3)]
+    cycle()
+    for turn in range(20):
+        for place, grant in enumerate(sorted(live_grants(), key=lambda each: each.session_id)):
+            finish([grant], run_time=3000 if turn == 9 and place < uneven else 600)
+    layers = read_farm().layers
+    assert [layers[job.layers.get().pk].pace.stragglers for job in jobs] == parts
