@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
 
-from layers.models import Delivery, Job, Webhook
+from layers.models import Delivery, Job, Lateness, Webhook
 from sessions.access.models import Role, User
 from sessions.models import Event
 from sessions.models.events import UNANNOUNCED
@@ -17,6 +17,8 @@ from sessions.models.events import UNANNOUNCED
 EVENTS_PER_BATCH = 500
 # Hosts that fail together are lost as much as a heartbeat apart, which is at most 15 s.
 LONGEST_GATHERING = 20.0
+# Jobs that become late together are announced in turn, as the search for each one's remedy ends.
+LATE_GATHERING = timedelta(minutes=3)
 
 
 @transaction.atomic
@@ -29,6 +31,14 @@ def announce_events() -> None:
     if webhooks or settings.FARM_SENDS_EMAIL:
         Delivery.objects.bulk_create(_deliveries(events, webhooks))
     Event.objects.filter(pk__in=[event.pk for event in events]).update(announced=True)
+    if any(event.kind == "job_late" for event in events):
+        _release_mail_of_late_jobs()
+
+
+def _release_mail_of_late_jobs() -> None:
+    if not Lateness.objects.filter(announced=False).exists():
+        untried = Delivery.objects.filter(webhook=None, state=Delivery.State.PENDING, attempts=0)
+        untried.filter(event__kind="job_late", due_at__gt=Now()).update(due_at=Now())
 
 
 def _deliveries(events: list[Event], webhooks: list[Webhook]) -> Iterator[Delivery]:
@@ -50,7 +60,7 @@ def _deliveries(events: list[Event], webhooks: list[Webhook]) -> Iterator[Delive
         else:
             people, due_at = [job.session.user] if job else [], Now() + timedelta()
         if event.kind == "job_late":  # Saving it may take a change that only a wrangler can make.
-            people += wranglers
+            people, due_at = [*people, *wranglers], Now() + LATE_GATHERING
         if event.pool:
             people = list(wranglers)
         if event.kind == "hook_failed":

@@ -14,7 +14,7 @@ from django_q.tasks import async_task
 
 from layers.models import Delivery, Webhook
 from layers.notifications.announcing import announce_events
-from layers.notifications.mail import send_mail
+from layers.notifications.mail import GATHERED, send_mail
 from layers.notifications.webhooks import WebhookAnswer, call_webhook
 from sessions.models import Event
 from sessions.models.events import UNANNOUNCED
@@ -28,7 +28,7 @@ LONGEST_RUN_SECONDS = 8.0
 
 @dataclass
 class Message:
-    deliveries: list[Delivery]  # Several only in an e-mail about lost hosts.
+    deliveries: list[Delivery]  # Several only in an e-mail about lost hosts or late jobs.
     error: str | None = None  # None until it is tried; empty once it is sent.
     answer: WebhookAnswer | None = None  # A webhook's.
 
@@ -70,15 +70,15 @@ def _due() -> QuerySet[Delivery]:
 
 def _messages(webhook_id: int | None) -> Iterator[Message]:
     """The due messages for one webhook or, with None, for the mail server."""
-    told_of_hosts = set()
+    told = set()
     due = _due().filter(webhook=webhook_id).select_related("webhook")
     for delivery in due[:MOST_PER_TARGET]:
-        if webhook_id or delivery.payload["event"] != "host_lost":
+        kind = delivery.payload["event"]
+        if webhook_id or kind not in GATHERED:
             yield Message([delivery])
-        elif delivery.recipient not in told_of_hosts:
-            told_of_hosts.add(delivery.recipient)
-            lost = _pending().filter(recipient=delivery.recipient, event__kind="host_lost")
-            yield Message(list(lost))
+        elif (delivery.recipient, kind) not in told:
+            told.add((delivery.recipient, kind))
+            yield Message(list(_pending().filter(recipient=delivery.recipient, event__kind=kind)))
 
 
 def _send_side_by_side(queues: list[list[Message]]) -> None:

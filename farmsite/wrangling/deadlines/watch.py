@@ -27,6 +27,7 @@ ANNOUNCE_WITHIN = timedelta(minutes=2)  # With no search: it had no turn, or the
 DUE_SOON = timedelta(hours=12)  # From then on, a job that is stalled counts as late.
 # For so long its whole range must be on time, before being late is news again.
 RECOVERED_AFTER = timedelta(minutes=5)
+OLD_NEWS = timedelta(days=1)  # A job first found so long overdue, as after an upgrade, is not told.
 
 
 class DeadlineWatch:
@@ -102,7 +103,11 @@ def _note_late_jobs(farm: Farm, forecast: Forecast) -> list[int]:
         or (forecast.of(key).stalled and due < now + DUE_SOON and not sessions[key].paused)
     ]
     rows.filter(announced=False).exclude(pk__in=late).delete()  # A brief stall is no news.
-    new = (Lateness(job_id=key, deadline=deadlines[key], since=now) for key in late)
+    old = now - OLD_NEWS
+    new = (
+        Lateness(job_id=key, deadline=deadlines[key], since=now, announced=deadlines[key] < old)
+        for key in late
+    )
     Lateness.objects.bulk_create(new, ignore_conflicts=True)
     return late
 

@@ -193,3 +193,11 @@ def test_a_job_that_cannot_move_is_announced_if_that_lasts(wrangler):
         "Job stranded is due in 3h, and cannot finish as things stand. "
         "Nothing open to it can run render."
     ]
+
+
+def test_a_job_that_was_long_overdue_already_is_listed_but_not_announced(wrangler):
+    old, recent = add_job("old", frames=1, hours=-25), add_job("recent", frames=1, hours=-23)
+    check_deadlines()
+    check_deadlines()
+    assert announced() == ["Job recent is overdue."]
+    assert entry(wrangler, old) and entry(wrangler, recent)

@@ -8,7 +8,7 @@ from rest_framework.exceptions import PermissionDenied
 
 from farmsite.settings import environment
 from layers.actions.notifications import save_webhook, send_again
-from layers.models import Delivery, Webhook
+from layers.models import Delivery, Lateness, Webhook
 from layers.notifications import sending
 from layers.notifications.sending import send_notifications
 from sessions.access.actors import FARM
@@ -175,6 +175,29 @@ def test_hosts_lost_together_make_one_mail_for_each_wrangler(smtp):
     for _, message in smtp.received:
         assert message["Subject"] == "[Farmsite] 30 hosts are lost"
         assert "node29 is lost." in message.get_content()
+
+
+def test_jobs_that_become_late_together_make_one_mail_for_each_person(smtp, web):
+    add_webhook(web.url)
+    jobs = [submit(name=f"sh{n}", by=actor(who, "artist")) for n, who in enumerate("abb")]
+    actor("boss")
+    for user in User.objects.all():
+        User.objects.filter(pk=user.pk).update(email=f"{user.username}@studio.test")
+    Lateness.objects.bulk_create(Lateness(job=job, deadline=Now(), since=Now()) for job in jobs)
+    for count, job in enumerate(jobs):
+        assert (len(smtp.received), len(web.received)) == (0, count)
+        Lateness.objects.filter(job=job).update(announced=True)
+        Event.objects.create(kind="job_late", message=f"{job} is late.", session_id=job.pk)
+        send_notifications()
+
+    assert sorted((to[:-12], mail["Subject"]) for [to], mail in smtp.received) == [
+        ("a", "[Farmsite] sh0 is late."),
+        ("b", "[Farmsite] 2 jobs are late"),
+        ("boss", "[Farmsite] 3 jobs are late"),
+    ]
+    [body] = [mail.get_content() for [to], mail in smtp.received if to == "boss@studio.test"]
+    assert all(f"{job} is late.\r\n" in body for job in jobs)
+    assert len(web.received) == 3
 
 
 def test_the_mail_setting_is_read_or_refused_by_name(monkeypatch):
