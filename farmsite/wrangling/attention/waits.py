@@ -9,8 +9,10 @@ from django.db.models import F, Q
 from farmsite.wrangling.attention.concerns import MOST_OF_A_KIND, Concern, FarmReadings, Severity
 from farmsite.wrangling.deadlines.remedies import Remedy, advice
 from farmsite.wrangling.deadlines.watch import DUE_SOON
+from layers.forecast.farm import Budget
 from layers.models import Dependency, Job, Lateness, Layer
 from sessions.common.wording import count_of
+from sessions.models import Pool
 from sessions.planner.accounts import UsageTotals, is_due
 from sessions.planner.containers import Containers
 from sessions.planner.fit import mismatch
@@ -139,6 +141,7 @@ def late_jobs(readings: FarmReadings) -> Iterator[Concern]:
     due = Job.objects.filter(state=Job.State.ACTIVE, session__deadline__isnull=False)
     jobs = list(due.select_related("session").order_by("session__deadline")[:MOST_DEADLINES])
     searches = Lateness.objects.filter(searched_at__isnull=False).in_bulk([job.pk for job in jobs])
+    budgets = {pool.pk: Budget(pool.budget) for pool in Pool.objects.all()} if searches else {}
     for job in jobs:
         estimate, deadline = readings.forecast.of(job), job.session.deadline
         assert deadline is not None
@@ -153,7 +156,7 @@ def late_jobs(readings: FarmReadings) -> Iterator[Concern]:
         else:
             continue
         remedies, detail = (
-            _remedies(searches.get(job.pk), job, readings) if level == 2 else ([], "")
+            _remedies(searches.get(job.pk), job, readings, budgets) if level == 2 else ([], "")
         )
         yield Concern(
             "late",
@@ -168,11 +171,11 @@ def late_jobs(readings: FarmReadings) -> Iterator[Concern]:
 
 
 def _remedies(
-    search: Lateness | None, job: Job, readings: FarmReadings
+    search: Lateness | None, job: Job, readings: FarmReadings, budgets: dict[int, Budget]
 ) -> tuple[list[Remedy], str]:
     """What the background search last found, and the same in words."""
     if search and search.deadline == job.session.deadline:
         remedies = [Remedy(**one) for one in search.remedies]
-        if all(remedy.holds(readings.snapshot) for remedy in remedies):
+        if all(remedy.holds(readings.snapshot, budgets) for remedy in remedies):
             return remedies, advice(remedies)
     return [], "Looking for a change that saves it."

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import ceil, floor
 from typing import Any, NamedTuple
 
 from layers.actions.urgency import TOP_PRIORITY
 from layers.forecast.changes import AddedHosts, Change, JobChange, LimitChange, PoolChange
-from layers.forecast.farm import Farm
+from layers.forecast.farm import Budget, Farm
 from sessions.common.values.units import format_size
 from sessions.common.wording import cores, count_of
 from sessions.planner.fit import mismatch
@@ -28,7 +29,8 @@ class Step(NamedTuple):
 
 
 class Lever(NamedTuple):
-    name: tuple[Any, ...]  # For a setting: a `Snapshot` table, an id, a field, and its value now.
+    # For a setting: `budgets` or a `Snapshot` table, an id, a field, and its value now.
+    name: tuple[Any, ...]
     values: Sequence[Any]  # Rising.
     step: Callable[[Any], Step]
 
@@ -60,6 +62,7 @@ def levers_for(farm: Farm, job_id: int) -> list[Lever]:
         *(_job_cap(job, job.id == job_id, caps(job.max_millicores)) for job in jobs),
         *(_weight(farm, pool) for pool in pools),
         *(_pool_cap(pool, caps(pool.max_millicores)) for pool in pools),
+        *(_budget(farm, pool, snapshot.sessions[job_id], whole) for pool in pools),
         *(_seats(farm, snapshot.limits[key]) for key in limits),
         _hosts(farm, max(demands, key=lambda demand: farm.layers[demand.id].frames)),
     ]
@@ -129,6 +132,25 @@ def _pool_cap(pool: PoolView, values: Sequence[int]) -> Lever:
             PoolChange(pool.id, {"max_millicores": value}),
             {"pool": pool.name, "max_cores": value / 1000},
             f"raise the cap of the pool {pool.name} to {cores(value)}",
+        ),
+    )
+
+
+def _budget(farm: Farm, pool: PoolView, job: SessionView, whole: int) -> Lever | None:
+    """Up to what the farm, with the most hosts that are added, could spend by the deadline."""
+    budget, period = farm.budgets.get(pool.id, Budget())
+    if budget is None or job.deadline is None:
+        return None
+    growth = 2 + LEAST_HOSTS / max(len(farm.snapshot.hosts), 1)
+    hours = (job.deadline - farm.snapshot.now) / 3600
+    most = farm.periods[period].used.get(pool.id, 0) + whole / 1000 * growth * hours
+    return Lever(
+        ("budgets", pool.id, "core_hours", budget),
+        range(floor(budget) + 1, ceil(most) + 1),
+        lambda value: Step(
+            PoolChange(pool.id, {"budget": value}),
+            {"pool": pool.name, "budget": value},
+            f"raise the budget of the pool {pool.name} to {count_of(value, 'core-hour')}",
         ),
     )
 

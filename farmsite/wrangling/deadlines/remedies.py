@@ -2,13 +2,15 @@
 
 import json
 import zlib
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from layers.forecast.farm import Budget
 from sessions.common.wording import first_few
 from sessions.planner.views import Snapshot
 
 MOST_NAMED = 3
-NONE_FOUND = "No change of priority, cap, weight, limit or hosts was found that saves it."
+NONE_FOUND = "No change of priority, cap, weight, budget, limit or hosts was found that saves it."
 
 
 class Remedy(NamedTuple):
@@ -21,12 +23,13 @@ class Remedy(NamedTuple):
     cost: str  # A sentence that names them, and those that it only delays.
     settings: list[list[Any]]  # What it raises, each as `Lever.name` gives it.
 
-    def holds(self, snapshot: Snapshot) -> bool:
+    def holds(self, snapshot: Snapshot, budgets: Mapping[int, Budget]) -> bool:
         """False once someone has changed one of its settings: it might now lower it."""
-        return all(
-            getattr(getattr(snapshot, table).get(key), field, value) == value
-            for table, key, field, value in self.settings
-        )
+        for table, key, field, value in self.settings:
+            rows = budgets if table == "budgets" else getattr(snapshot, table)
+            if getattr(rows.get(key), field, value) != value:
+                return False
+        return True
 
     @property
     def as_json(self) -> str:

@@ -117,7 +117,7 @@ def _needs_search(row: Lateness, farm: Farm, now: datetime) -> bool:
         return False
     if row.searched_at is None or now - row.searched_at > SEARCH_AGAIN_AFTER:
         return True
-    return not all(Remedy(**one).holds(farm.snapshot) for one in row.remedies)
+    return not all(Remedy(**one).holds(farm.snapshot, farm.budgets) for one in row.remedies)
 
 
 @transaction.atomic

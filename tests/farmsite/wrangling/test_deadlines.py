@@ -118,6 +118,24 @@ def test_a_pools_weight(wrangler):
     assert not is_late(wrangler, job, [change])
 
 
+def test_a_spent_budget_is_raised_and_never_lowered(wrangler):
+    add_host(cores=4)
+    Pool.objects.create(name="fx", priority=1, budget=0)
+    add_job("hog", frames=80)
+    job = add_job("sim", frames=24, hours=3.5, pool="fx")
+    [[change]] = remedies(job)
+    assert change.keys() == {"pool", "budget"} and 1 <= change["budget"] <= 12
+    assert is_late(wrangler, job, [change | {"budget": change["budget"] - 1}])
+    found = entry(wrangler, job)
+    assert found["detail"].startswith("To save it, raise the budget of the pool fx to ")
+    path = f"attention/{found['key']}/fix/"
+    Pool.objects.filter(name="fx").update(budget=0.1)
+    wrangler.refusal("post", path, {"name": "save"}, expect=409)
+    check_deadlines()
+    wrangler.call("post", path, {"name": "save"}, expect=200)
+    assert not is_late(wrangler, job)
+
+
 def test_a_job_is_saved_through_the_one_that_it_waits_for(db):
     _, dailies = add_night()
     Session.objects.update(deadline=None)
