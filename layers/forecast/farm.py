@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from layers.history.values import LikeSource
 from sessions.planner.views import ContainerView, Size, Snapshot
 
 
@@ -21,7 +22,7 @@ class Pace(NamedTuple):
     lean: int = 0  # 1 takes its running chunks to be among the slow ones, and -1 among the quick.
     gap: float = 0  # From a chunk's end to the next grant in its room.
     millicores: float = 0  # If set, `seconds` holds for this many; more are quicker.
-    borrowed: bool = False  # From like past work.
+    borrowed_from: LikeSource | None = None  # The like past work that it rests on alone.
     overdue: bool = False  # A running frame is so unlike the others that they say little of it.
 
 

@@ -83,7 +83,7 @@ def measure(
         fit.spread,
         min(sqrt(variance), MOST_SPREAD),
         drift,
-        borrowed=not finished,
+        borrowed_from=like.source if like and not finished else None,
         overdue=bool(overdue),
     )
 

@@ -131,7 +131,7 @@ class Verdicts:
             core_hours,
             why_not,
             reasons.blocker(job_id),
-            any(pace.borrowed for pace in paces),
+            tuple(dict.fromkeys(pace.borrowed_from for pace in paces if pace.borrowed_from)),
             _drawn(self._central.spans[job_id], now, finish) if finish else (),
             stalled,
         )

@@ -4,6 +4,10 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from layers.history.values import LikeSource
+from sessions.common.wording import first_few
+
+MOST_NAMED = 2
 ENDED = {
     "succeeded": "It has finished.",
     "failed": "It has failed; retry or eat its dead frames.",
@@ -21,10 +25,19 @@ class JobForecast(NamedTuple):
     core_hours_left: float | None = None  # None unless each unfinished layer has a pace.
     why_not: str = ""  # Why there is no `finish`, or no `latest`.
     blocked_by: str = ""  # The layer or job upstream that the rest waits for.
-    borrowed: bool = False  # Some of its frame times come from like past work.
+    borrowed_from: Sequence[LikeSource] = ()  # The like layers that some frame times come from.
     # For drawing: seconds since the epoch, and the cores that it holds from then on.
     cores: Sequence[tuple[float, float]] = ()
     stalled: bool = False  # It cannot finish until something changes, which `why_not` names.
+
+    @property
+    def borrowed(self) -> bool:
+        return bool(self.borrowed_from)
+
+    @property
+    def like_work(self) -> str:
+        """`borrowed_from`, in words."""
+        return first_few([str(source) for source in self.borrowed_from], MOST_NAMED)
 
     @property
     def has_range(self) -> bool:

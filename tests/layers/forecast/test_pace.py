@@ -7,7 +7,9 @@ from layers.forecast.farm import HostKind
 from layers.forecast.pace import Timing, measure, stragglers
 from layers.forecast.reading import read_farm
 from layers.forecast.speeds import host_speeds
-from layers.history.values import LikeTime
+from layers.history.values import LikeSource, LikeTime
+
+SOURCE = LikeSource(1, "render", 1, "sh010", "command")
 from sessions.models import Grant, Slot
 from tests.layers.forecast.farms import finishes, frames
 from tests.support.ledger import add_host, cycle, finish, live_grants, submit
@@ -48,9 +50,9 @@ def test_a_frame_that_hangs_is_flagged_and_slows_no_other():
     ],
 )
 def test_like_work_gives_way_to_a_layers_own_frames(finished, running, least, most):
-    pace = pace_of(finished, running, place=0, like=LikeTime(600, 120, 0.15, 1000, None))
+    pace = pace_of(finished, running, place=0, like=LikeTime(600, 120, 0.15, 1000, SOURCE))
     assert least < pace.seconds < most
-    assert pace.borrowed == (not finished)
+    assert pace.borrowed_from == (None if finished else SOURCE)
 
 
 def test_like_work_that_is_far_out_and_doubted_leaves_the_spread_alone():

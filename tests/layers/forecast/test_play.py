@@ -186,6 +186,18 @@ def test_a_new_layer_borrows_from_like_work():
     assert finishes(new) == [pytest.approx(60, abs=2)]
 
 
+def test_the_estimate_and_the_pages_name_the_like_work(artist, admin_client):
+    add_host(cores=2)
+    old, new = job_of(frames(2), name="<take 1>"), submit(frames(2))
+    assert artist.read(f"jobs/{old.pk}/estimate/")["borrowed_from"] == []
+    source = {"job": old.pk, "job_name": "<take 1>", "match": "command"}
+    assert artist.read(f"jobs/{new.pk}/estimate/")["borrowed_from"] == [
+        source | {"layer": old.layers.get().pk, "layer_name": "render"}
+    ]
+    for page in f"/jobs/{new.pk}/", "/forecast/":
+        assert f"render of job {old.pk} (&lt;take 1&gt;)" in admin_client.get(page).text
+
+
 def test_a_year_is_the_horizon():
     add_host(cores=1)
     job = job_of(frames(60, minutes=7 * 24 * 60))

@@ -6,6 +6,7 @@ import pytest
 from django.conf import settings
 from django.utils.html import escape
 
+from layers.actions.deletion import delete_job
 from layers.actions.exporting import export_job
 from layers.actions.resubmission import resubmit_job
 from layers.actions.settings import update_job
@@ -163,9 +164,20 @@ def test_rest_and_the_pages_say_where_it_came_from(artist, admin_client):
     assert escape(learnt["summary"]) in shown
 
 
+def test_the_page_links_to_the_like_layer_until_its_job_is_deleted(admin_client):
+    old = ran(render(), peak_memory=5 * GB)
+    page, link = f"/jobs/{submit(render()).pk}/", f'href="/jobs/{old.job_id}/?layer={old.pk}"'
+    assert link in admin_client.get(page).text
+    delete_job(old.job_id, actor=actor("root", "admin"))
+    shown = admin_client.get(page).text
+    assert link not in shown and f"since render of job {old.job_id}" in shown
+
+
 def test_a_driver_is_not_told_of_another_job():
     ran(render(), peak_memory=5 * GB)
     job = submit(render(), driver=["true"])
     driver = Caller(issue_token(job.session.user, job_id=job.pk))
     layer = driver.read(f"layers/{job.layers.get(name='render').pk}/")
     assert (layer["min_memory"], layer["learnt_memory"]) == (6 * GB, None)
+    estimate = driver.read(f"jobs/{job.pk}/estimate/")
+    assert (estimate["borrowed"], estimate["borrowed_from"]) == (True, [])

@@ -179,6 +179,12 @@ class JobPage(Page):
         opened = self.layer or (shown[0] if len(shown) == 1 else None)
         in_row = attrgetter("headline")
         others = opened and shown_settings(opened, self.actor, lambda each: not each.headline)
+        learners = [
+            (layer, LearntMemory(**layer.learnt_memory))
+            for layer in ([opened] if opened else shown)
+            if layer.learnt_memory
+        ][:MOST_LEARNERS]
+        undeleted = Layer.objects.filter(pk__in=[learnt.layer for _, learnt in learners])
         context = {
             "columns": [each.label for each in Layer.changeable_settings() if each.headline],
             "rows": [(layer, shown_settings(layer, self.actor, in_row)) for layer in shown],
@@ -187,11 +193,8 @@ class JobPage(Page):
             ],
             "chosen": self.layer,
             "opened": opened,
-            "learners": [
-                (layer, LearntMemory(**layer.learnt_memory))
-                for layer in ([opened] if opened else shown)
-                if layer.learnt_memory
-            ][:MOST_LEARNERS],
+            "learners": learners,
+            "like_layers": set(undeleted.values_list("pk", flat=True)),
             "settings": others,
         }
         return Region(self.context() | context, on=self.this_job)
