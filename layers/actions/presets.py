@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from django.db import transaction
-from django.db.models import QuerySet
+from django.db import models, transaction
+from django.db.models import Func, QuerySet, Value
 from rest_framework.exceptions import PermissionDenied, ValidationError
 from rest_framework.fields import BooleanField, Field, empty
 
@@ -15,7 +15,7 @@ from layers.jobfile.host_needs import has_text_command
 from layers.jobfile.presets import BOUNDS, PRESET_SETTINGS, Settings, in_job_file
 from layers.jobfile.rules import LayerError, check_layer_settings, refuse_mistakes
 from layers.jobfile.serializers import VERBATIM
-from layers.models import Preset
+from layers.models import JobSource, Preset
 from sessions.access.actors import Actor
 from sessions.common.rows import assign, lock_row, save_named
 from sessions.common.values.fields import NameField, StrictSerializer, suggestion, validated
@@ -92,10 +92,29 @@ def presets_with_limit(name: str) -> QuerySet[Preset]:
 
 
 def rename_limit_in_presets(old: str, new: str) -> None:
+    """Also in the copies that jobs keep for their resubmission."""
+
+    def rename(settings: Settings) -> None:
+        if "limits" in settings:
+            settings["limits"] = [new if name == old else name for name in settings["limits"]]
+
     for preset in presets_with_limit(old).select_for_update():
-        names = preset.settings["limits"]
-        preset.settings["limits"] = [new if name == old else name for name in names]
+        rename(preset.settings)
         preset.save(update_fields=["settings"])
+    has_it = Func(
+        "presets",
+        Value("$.*.limits[*] ? (@ == $name)"),
+        Value({"name": old}, models.JSONField()),
+        function="jsonb_path_exists",
+        output_field=models.BooleanField(),
+    )
+    sources = list(
+        JobSource.objects.filter(has_it).only("presets").order_by("pk").select_for_update()
+    )
+    for source in sources:
+        for settings in source.presets.values():
+            rename(settings)
+    JobSource.objects.bulk_update(sources, ["presets"], batch_size=500)
 
 
 def changeable_keys(actor: Actor) -> list[str]:

@@ -184,3 +184,14 @@ def test_it_follows_a_renamed_limit_and_keeps_it_from_being_deleted(wrangler):
     wrangler.call("delete", f"layers/{job['layers'][0]['id']}/limits/?name=foundry", expect=204)
     wrangler.call("patch", f"presets/{preset['id']}/", {"limits": "disk"}, expect=200)
     wrangler.call("delete", path, expect=204)
+
+
+def test_a_resubmission_with_other_values_follows_a_renamed_limit(wrangler):
+    nuke, _ = Limit.objects.bulk_create(Limit(name=name, maximum=1) for name in ("nuke", "disk"))
+    preset = keep(wrangler, limits=["nuke", "disk"])
+    job = wrangler.submit({"preset": "heavy"}, params={"take": {"default": "1"}})
+    wrangler.call("delete", f"presets/{preset['id']}/", expect=204)
+    wrangler.call("patch", f"limits/{nuke.pk}/", {"name": "foundry"}, expect=200)
+    path = f"jobs/{job['id']}/resubmit/"
+    copy = wrangler.call("post", path, {"values": {"take": "2"}}, expect=201)
+    assert layer_of(wrangler, copy)["limits"] == ["disk", "foundry"]
