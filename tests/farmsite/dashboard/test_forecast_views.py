@@ -9,7 +9,7 @@ from django.test import Client
 from farmsite.dashboard.timeline import TimelineRow, Window
 from layers.forecast.results import JobForecast
 from sessions.models import Pool, Session
-from tests.support.ledger import actor, cycle, submit
+from tests.support.ledger import actor, add_host, cycle, finish, live_grants, submit
 from tests.support.night import add_job, add_night, set_due
 
 NOON = datetime(2030, 1, 31, 12, tzinfo=UTC)
@@ -134,3 +134,12 @@ def test_a_rush_is_forecast_with_and_without_preempting(admin_client, wrangler):
     page = f"/jobs/{dailies.pk}/rush/"
     assert words(admin_client.get(page, {"duration": "4h"}).text).count("No longer late") == 2
     assert "No longer late" not in admin_client.get(page, {"duration": "1h"}).text
+
+
+def test_a_row_counts_its_dead_frames(admin_client):
+    add_host(cores=4)
+    add_job("broken", frames=8, max_retries=0)
+    cycle()
+    assert "is-dead" not in admin_client.get("/forecast/").text
+    finish(live_grants()[:2], "failed")
+    assert '<span class="state is-dead">2 dead</span>' in admin_client.get("/forecast/").text

@@ -8,11 +8,11 @@ from layers.forecast.pace import Timing, measure, stragglers
 from layers.forecast.reading import read_farm
 from layers.forecast.speeds import host_speeds
 from layers.history.values import LikeSource, LikeTime
-
-SOURCE = LikeSource(1, "render", 1, "sh010", "command")
 from sessions.models import Grant, Slot
 from tests.layers.forecast.farms import finishes, frames
 from tests.support.ledger import add_host, cycle, finish, live_grants, submit
+
+SOURCE = LikeSource(1, "render", 1, "sh010", "command")
 
 
 def pace_of(finished, running=(), place=0.5, like=None):
