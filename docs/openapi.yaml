@@ -9201,12 +9201,18 @@ components:
         borrowed:
           type: boolean
           description: Some frame times come from like past work.
+        borrowed_from:
+          type: array
+          items:
+            $ref: '#/components/schemas/LikeSource'
+          description: Empty for a driver.
         blocked_by:
           type: string
           description: The upstream layer or job that it waits for.
       required:
       - blocked_by
       - borrowed
+      - borrowed_from
       - core_hours_left
       - earliest
       - finish
@@ -11514,6 +11520,29 @@ components:
       - needed
       - ran_out
       - summary
+    LikeSource:
+      type: object
+      properties:
+        job:
+          type: integer
+        job_name:
+          type: string
+        layer:
+          type: integer
+        layer_name:
+          type: string
+        match:
+          enum:
+          - command
+          - shot
+          - similar
+          type: string
+      required:
+      - job
+      - job_name
+      - layer
+      - layer_name
+      - match
     Limit:
       type: object
       description: Refuses an unknown key, which is usually a misspelt one.
