@@ -230,12 +230,16 @@ class Paces:
                 chunk_frames=chunk_frames,
                 like=like,
             )
-        lost = known.chunks_lost + RETRY_EVIDENCE * self._usually_lost
+        # One lost chunk more than usual is luck. Each further one says that the layer is unlike
+        # the others, whose failures then count for less.
+        excess = known.chunks_lost - self._usually_lost * known.chunks_ended
+        evidence = RETRY_EVIDENCE / max(excess, 1) ** 2
+        lost = known.chunks_lost + evidence * self._usually_lost
         part, straggle = self._own_stragglers.get(row.id, self._stragglers)
         return pace and pace._replace(
             start_seconds=known.start_seconds,
             millicores=millicores,
-            retries=2 * lost / (known.chunks_ended + RETRY_EVIDENCE),
+            retries=2 * lost / (known.chunks_ended + evidence),
             stragglers=part,
             straggle=straggle,
             gap=known.gap,

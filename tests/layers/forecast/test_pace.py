@@ -97,6 +97,21 @@ def test_attempts_that_failed_are_expected_again():
 
 
 @pytest.mark.django_db
+@pytest.mark.parametrize(("failures", "least", "most"), [(1, 0.02, 0.08), (5, 0.85, 1)])
+def test_a_layer_that_fails_far_more_than_the_farm_is_believed(failures, least, most):
+    add_host(cores=20)
+    submit(frames(41))
+    cycle()
+    for _ in range(2):
+        finish(live_grants(), run_time=600)
+    job = submit(frames(60, min_cores=19))
+    cycle()
+    for cause in ["failed", "succeeded"] * failures + ["succeeded"] * (10 - failures):
+        finish([one for one in live_grants() if one.session_id == job.pk], cause, run_time=600)
+    assert least < read_farm().layers[job.layers.get().pk].pace.retries <= most
+
+
+@pytest.mark.django_db
 def test_frames_that_die_are_expected_to_use_their_retries():
     add_host(cores=1)
     job = submit(frames(44), max_retries=2)
