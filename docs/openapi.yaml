@@ -10286,8 +10286,8 @@ components:
           type: string
           format: date-time
           nullable: true
-          description: When it is due. The dashboard flags late jobs, and pools in
-            deadline mode book by it.
+          description: When it is due. The farm warns if it will be late, and pools
+            in deadline mode book by it.
         max_retries:
           type: integer
           maximum: 1000
@@ -10473,8 +10473,8 @@ components:
           type: string
           format: date-time
           nullable: true
-          description: When it is due. The dashboard flags late jobs, and pools in
-            deadline mode book by it.
+          description: When it is due. The farm warns if it will be late, and pools
+            in deadline mode book by it.
         max_retries:
           type: integer
           maximum: 1000
@@ -12900,8 +12900,8 @@ components:
           type: string
           format: date-time
           nullable: true
-          description: When it is due. The dashboard flags late jobs, and pools in
-            deadline mode book by it.
+          description: When it is due. The farm warns if it will be late, and pools
+            in deadline mode book by it.
         max_retries:
           type: integer
           maximum: 1000
@@ -15586,8 +15586,8 @@ components:
           type: string
           format: date-time
           nullable: true
-          description: When it is due. The dashboard flags late jobs, and pools in
-            deadline mode book by it.
+          description: When it is due. The farm warns if it will be late, and pools
+            in deadline mode book by it.
         max_retries:
           type: integer
           maximum: 1000

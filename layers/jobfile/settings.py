@@ -69,7 +69,9 @@ class JobSettings(HasSettings):
     deadline = setting(
         SESSION,
         MomentField(default=None, allow_null=True),
-        "When it is due. The dashboard flags late jobs, and pools in `deadline` mode book by it",
+        "When it is due. The farm [warns if it will be late]"
+        "(../wranglers/forecast.md#when-a-job-will-be-late), and pools in `deadline` mode "
+        "book by it",
         label="Due",
         headline=True,
     )
