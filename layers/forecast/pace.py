@@ -75,7 +75,8 @@ def measure(
         above, limit = _above_the_middle([each.seconds for each in finished])
         finished = list(compress(finished, above <= limit))
     fit = _fit(finished, counted, place, prior)
-    drift = max(min(LASTING_DRIFT * fit.slope * (1 - place) / 2, 0.5), -0.5)
+    # A trend is carried no further than it has been seen, since cold first frames look like one.
+    drift = max(min(fit.slope * min(LASTING_DRIFT * (1 - place) / 2, place), 0.5), -0.5)
     doubted = doubted_spread(fit.spread, len(finished)) if finished else fit.spread
     variance = fit.variance + doubted**2 / max(chunks_left, 1) + DRIFT_DOUBT**2 * (1 - place)
     return Pace(

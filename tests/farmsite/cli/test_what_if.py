@@ -43,3 +43,8 @@ def test_mistakes_are_named(shell, wrangler, ids):
         ("--add-hosts 2 --apply", "only be tried"),
     ]:
         assert complaint in shell(wrangler, "what-if", *words.split(), status=1).err
+
+
+def test_a_deadline_is_given_at_submission(shell, wrangler):
+    job = shell(wrangler, "submit", "--deadline", "2030-01-31T09:00Z", "--json", "--", "true").json
+    assert job["deadline"] == "2030-01-31T09:00:00Z"

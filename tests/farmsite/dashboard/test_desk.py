@@ -25,7 +25,7 @@ def test_a_job_is_previewed_kept_and_submitted_once(farm, signed_in):
     page = signed_in
     open_page(page, "Submit")
     page.get_by_label("Job name").fill("from the form")
-    page.get_by_label("Command").fill("echo {start}-{end}")
+    page.get_by_role("textbox", name="Command").fill("echo {start}-{end}")
     page.get_by_label("Frames", exact=True).fill("1-x")
     expect(page.get_by_label("Frames", exact=True)).to_have_attribute("aria-invalid", "true")
     page.get_by_label("Frames", exact=True).fill("1-4")

@@ -34,6 +34,12 @@ def test_a_shot_that_grows_heavier_is_expected_to_stay_so():
     assert pace.drift > 0
 
 
+def test_slow_first_frames_do_not_promise_ever_quicker_ones():
+    times = [10.6, 10.5, 10.4] + [10.05] * 16
+    pace = pace_of([Timing(n / 180, each) for n, each in enumerate(times)], place=19 / 180)
+    assert pace.seconds == pytest.approx(10.05, rel=0.05)
+
+
 def test_a_frame_that_hangs_is_flagged_and_slows_no_other():
     pace = pace_of([Timing(n / 100, 100) for n in range(20)], [Timing(0, 9000)])
     assert pace.overdue

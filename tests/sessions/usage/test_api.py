@@ -184,3 +184,10 @@ def test_csv_keeps_text_as_text(artist):
     assert [row[:2] for row in rows[1:]] == [
         ["two\nlines", show] for show in ("'=1+1", "'@sum", 'a "b", c', "é")
     ]
+
+
+@pytest.mark.parametrize("route", ["usage/", "jobs/", "hosts/"])
+def test_too_many_parameters_are_refused_by_name(artist, route):
+    response = artist.get(f"/api/v1/{route}?{'show=a&' * 20_000}")
+    assert response.status_code == 400
+    assert "parameters at most" in response.text
