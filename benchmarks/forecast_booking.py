@@ -1,6 +1,8 @@
 """Booking on a real farm of 500 jobs and 500 hosts, alone and while what-ifs run back to back."""
 
 import statistics
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -65,6 +67,17 @@ def what_ifs(farm: Farm, job: int, took: list[float]) -> Iterator[None]:
         thread.join()
 
 
+@contextmanager
+def busy_loop() -> Iterator[None]:
+    """What the machine alone takes from booking when anything else uses a core."""
+    with subprocess.Popen(["nice", "-n", "19", sys.executable, "-c", "while True: pass"]) as loop:
+        try:
+            time.sleep(0.5)
+            yield
+        finally:
+            loop.kill()
+
+
 def booking_delay(farm: Farm) -> float:
     """Milliseconds from a submission to its grant."""
     delays = []
@@ -90,12 +103,15 @@ def main() -> None:
         farm.add_agent("bench", cores=16)
         assert all(each["finish"] for each in farm.post("forecast/")["jobs"])
         took: list[float] = []
-        alone, beside = [], []
+        alone, beside, control = [], [], []
         for _ in range(ROUNDS):
             alone.append((booking_delay(farm), booking_rate(farm)))
             with what_ifs(farm, job, took):
                 beside.append((booking_delay(farm), booking_rate(farm)))
-        for name, samples in ("alone", alone), ("beside what-ifs", beside):
+            with busy_loop():
+                control.append((booking_delay(farm), booking_rate(farm)))
+        arms = {"alone": alone, "beside what-ifs": beside, "beside a busy loop": control}
+        for name, samples in arms.items():
             show(f"From submission to grant, {name}", [delay for delay, _ in samples], "ms")
             show(f"Booking, {name}", [rate for _, rate in samples], "frames/s")
         show("A what-if over REST, meanwhile", took, "s")
