@@ -133,6 +133,7 @@ def main() -> None:
             page = browser.new_page(viewport={"width": 1400, "height": 900})
             page.goto(farm.sign_in_url())
             time_pages(farm, page, [*paths, f"/jobs/{huge}/pictures/", "/submit/"])
+            time_pages(farm, page, ["/forecast/", "/usage/"])
             time_changes(farm, page, huge)
             cookie = "; ".join(f"{one['name']}={one['value']}" for one in page.context.cookies())
         farm.add_agent("bench", cores=16)

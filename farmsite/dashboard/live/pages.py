@@ -51,6 +51,7 @@ class Page:
         self.actor = actor
         self.query = query
         self.arguments = arguments
+        self.is_opening = False  # Only then may it wait: updates share one thread.
 
     def context(self) -> dict[str, Any]:
         """For `page.html`, beside the rendered `regions`."""
@@ -90,6 +91,7 @@ class Page:
     def as_view(cls) -> Callable[..., HttpResponse]:
         def view(request: HttpRequest, **arguments: Any) -> HttpResponse:
             page = cls(actor_for(request, "dashboard"), request.GET, **arguments)
+            page.is_opening = True
             regions = {name: page.render_region(name).html for name in cls.regions}
             context = {"actor": page.actor, "query": page.query, "regions": regions}
             return render(request, f"{cls.folder}/page.html", context | page.context())

@@ -1,5 +1,5 @@
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 
 from django.db.models import Count, Sum
 from django.http import QueryDict
@@ -13,6 +13,7 @@ from farmsite.dashboard.usage_chart import usage_chart
 from farmsite.wrangling.attention.concerns import SEVERITIES, Concern, FarmReadings
 from farmsite.wrangling.attention.fixes import FixScope, apply_fix
 from farmsite.wrangling.attention.ranking import ranked_concerns
+from layers.forecaster.shared import last_forecast
 from layers.models import Job, Note
 from sessions.access.actors import Actor
 from sessions.hosts.status import hosts_out, present_hosts, with_status
@@ -30,7 +31,7 @@ class AttentionPage(Page):
 
     @cached_property
     def readings(self) -> FarmReadings:
-        return FarmReadings(live=True)
+        return FarmReadings(read_forecast=partial(last_forecast, wait=self.is_opening))
 
     def age(self) -> Region:
         return Region({"now": timezone.now()}, on={"clock": ANY})

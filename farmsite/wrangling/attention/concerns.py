@@ -1,6 +1,6 @@
 """What every finder returns, and the readings that the finders share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import IntEnum
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from farmsite.wrangling.queries import attention_sql
-from layers.forecaster.shared import Shared, fresh_forecast, last_forecast
+from layers.forecaster.shared import Shared, fresh_forecast
 from layers.models import Acknowledgement
 from sessions.models.causes import FAILURES
 from sessions.planner.views import Snapshot
@@ -92,16 +92,18 @@ def attempts_of(failures: Iterable[Failure]) -> list[int]:
 
 class FarmReadings:
     """What several finders read, read once. The list reads the first few thousand failures;
-    a fix asks for the `whole`. A `live` page does not wait for a new forecast."""
+    a fix asks for the `whole`."""
 
-    def __init__(self, *, whole: bool = False, live: bool = False) -> None:
+    def __init__(
+        self, *, whole: bool = False, read_forecast: Callable[[], Shared] = fresh_forecast
+    ) -> None:
         self.now = timezone.now()
         self.whole = whole
-        self.live = live
+        self._read_forecast = read_forecast
 
     @cached_property
     def forecast(self) -> Shared:
-        return last_forecast() if self.live else fresh_forecast()
+        return self._read_forecast()
 
     @cached_property
     def snapshot(self) -> Snapshot:

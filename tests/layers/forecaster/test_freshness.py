@@ -3,7 +3,9 @@
 from concurrent.futures import Future
 
 import pytest
+from django.utils import timezone
 
+from farmsite.dashboard.live.pages import page_at
 from layers.actions.settings import update_job
 from layers.forecaster import shared
 from layers.forecaster.process import ForecastUnavailable
@@ -83,6 +85,19 @@ def test_a_page_shows_the_last_one_while_the_next_is_played(forecaster, job, mon
     assert len(forecaster.calls) == 2
     forecaster.release()
     assert shared.last_forecast().of(job).why_not == "It is paused."
+
+
+@pytest.mark.parametrize("url", ["/", "/jobs/"])
+def test_a_pages_update_never_waits_for_the_forecast(forecaster, job, monkeypatch, url):
+    shared.fresh_forecast()
+    forecaster.is_holding = True
+    update_job(job.pk, {"deadline": timezone.now()}, actor=actor())
+    monkeypatch.setattr(shared, "QUICK", 10**6)
+    monkeypatch.setattr(shared, "result_of", lambda *_: pytest.fail("It waited."))
+    page = page_at(url, actor())
+    for name in page.regions:
+        page.render_region(name)
+    assert len(forecaster.calls) == 2
 
 
 def test_a_request_is_told_of_a_failure_and_never_given_the_old_one(forecaster, job, monkeypatch):

@@ -125,7 +125,7 @@ class JobsPage(Page):
 
     @cached_property
     def forecast(self) -> Shared:
-        return last_forecast()
+        return last_forecast(wait=self.is_opening)
 
     def context(self) -> dict[str, Any]:
         names = {
