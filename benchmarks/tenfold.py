@@ -176,6 +176,7 @@ def measure(name: str, database: str, size: Size) -> Cost:
     from django.db import connection
 
     from farmsite.runtime.processes import collect_garbage_rarely
+    from layers.forecaster import shared
     from layers.forecaster.process import forecaster
 
     collect_garbage_rarely()  # As the server's processes do.
@@ -185,9 +186,11 @@ def measure(name: str, database: str, size: Size) -> Cost:
     if name in READS and name != "farm check":
         # Another process plays whatever forecast it needs, as a web process's child does.
         forecaster.is_child = True
+        shared.COSTS_HELD_FOR = 10**9  # Or it might grow old between the runs.
         in_new_process(READS[name], size)
     cursor = connect(database)
     backend = Path(f"/proc/{connection.connection.info.backend_pid}/schedstat")
+    connection.close = lambda: None  # A what-if gives its connection back, and this one is metered.
     statements = [(0.0, "")]
 
     def timed(execute: Any, sql: str, parameters: Any, *rest: Any) -> Any:
