@@ -35,7 +35,7 @@ class ShiftUsage:
 def usage_since(since: datetime, *, most_grants: int) -> ShiftUsage:
     """Exact for the time that it covers, which may start as late as the next midnight."""
     start = earliest_start(since, most_grants)
-    found = Usage(Question(["pool", "user"], start)).largest()
+    found = Usage(Question(["pool", "user"], start, counts_frames=False)).largest()
     rows = [
         UserHours(row["pool"], row["user"], row["core_hours"]) for row in found if row["core_hours"]
     ]

@@ -108,12 +108,12 @@ WITH charges AS NOT MATERIALIZED {charges}, names AS NOT MATERIALIZED {names}, s
       AND granted_at <= %(until)s
 ), sums AS (
     SELECT $columns sum(core_seconds) AS core_seconds, sum(gpu_seconds) AS gpu_seconds,
-           sum(wasted_core_seconds) AS wasted_core_seconds, sum(frames) AS frames
+           sum(wasted_core_seconds) AS wasted_core_seconds, sum($frames) AS frames
     FROM $table WHERE day >= %(first_whole)s AND day < %(tail_day)s AND $filters
     GROUP BY $columns ()
     UNION ALL
-    SELECT $columns sum(core_seconds), sum(gpu_seconds), sum(wasted_core_seconds), sum(frames)
-    FROM {by_day} parts WHERE (core_seconds > 0 OR gpu_seconds > 0 OR frames > 0) AND $filters
+    SELECT $columns sum(core_seconds), sum(gpu_seconds), sum(wasted_core_seconds), sum($frames)
+    FROM {by_day} parts WHERE (core_seconds > 0 OR gpu_seconds > 0 OR $frames > 0) AND $filters
     GROUP BY $columns ()
 )
 SELECT $keys coalesce(sum(core_seconds), 0) / 3600 AS core_hours, coalesce(sum(gpu_seconds), 0) / 3600,

@@ -70,6 +70,7 @@ class Question:
     since: date | datetime | None = None
     until: date | datetime | None = None
     filters: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # Any of these, by group.
+    counts_frames: bool = True  # For part of a day, that takes a look-up for each grant.
 
 
 class Usage:
@@ -184,6 +185,7 @@ class Usage:
         statement = filled(
             sql.usage,
             table=self._table._meta.db_table,
+            frames="frames" if self.question.counts_frames else "0",
             columns="".join(f"{GROUPS[name]}, " for name in self.keys),
             filters=" AND ".join(f"{GROUPS[name]} = ANY(%({name})s)" for name in filters) or "true",
             keys="".join(f"{key}, " for key in keys),
