@@ -14,7 +14,7 @@ from tests.chaos.run import LONG, SHORT, Chaos
 
 def main():
     parser = argparse.ArgumentParser(
-        "scripts/chaos", description="Render 34,000 frames through 100 faults on a private farm."
+        "scripts/chaos", description="Render 35,000 frames through 100 faults on a private farm."
     )
     parser.add_argument("--seed", type=int, default=1, help="fixes the jobs and the faults")
     parser.add_argument("--short", action="store_true", help="the form that the tests run")
