@@ -8,11 +8,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from layers.forecast.farm import HostKind, LiveGrant, Pace
-from layers.forecast.pace import SHORTEST, Timing, measure, pace_from_sums, stragglers
+from layers.forecast.pace import Timing, measure, pace_from_sums, stragglers
 from layers.forecast.queries import forecast_sql
 from layers.forecast.speeds import host_speeds
 from layers.history.times import like_times
-from layers.history.values import SPEED_UP, LikeTime
+from layers.history.values import SHORTEST, SPEED_UP, LikeTime
 from layers.jobfile import DRIVER
 from sessions.common.queries import int_array
 from sessions.models.causes import FAILURES

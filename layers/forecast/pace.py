@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from layers.forecast.farm import Pace
-from layers.history.values import USUAL_SPREAD, LikeTime
+from layers.history.values import SHORTEST, USUAL_SPREAD, LikeTime
 
 MOST_SPREAD = 1.2
 USUAL_DRIFT = 0.5  # From a layer's first frame to its last, as a logarithm.
@@ -21,7 +21,6 @@ LASTING_DRIFT = 0.75  # The part of the drift so far that is expected to go on.
 DRIFT_DOUBT = 0.15  # Of a layer that has only begun.
 FEWEST_TO_STRAGGLE, STRAGGLES_AT = 12, 2.5  # Chunks of a layer, and standard deviations.
 OVERDUE_AFTER = 30
-SHORTEST = 0.001
 
 _SCORES = np.linspace(-6, 30, 721)
 _HAZARDS = np.array([exp(-z * z / 2) * sqrt(2 / pi) / erfc(z / sqrt(2)) for z in _SCORES])

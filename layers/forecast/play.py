@@ -14,7 +14,7 @@ from layers.forecast.bulk import MergedFarm
 from layers.forecast.farm import Farm, LayerLeft, Pace
 from layers.forecast.playback import CYCLE_COST, SHARES_COST, Playback, Span
 from layers.forecast.reasons import Reasons
-from layers.forecast.results import Forecast, JobForecast
+from layers.forecast.results import Forecast, JobForecast, moment_of
 from layers.forecast.steps import Steps
 
 EXACT_EFFORT = 300_000  # A farm that needs no more is played event by event.
@@ -62,7 +62,11 @@ def play(farm: Farm, *, ranges: bool = True) -> Forecast:
         quick = Playback(_approved(played), paces, coarse, merged).run()
     verdicts = Verdicts(farm, central, quick, slow)
     jobs = (key for key, each in farm.snapshot.sessions.items() if each.kind == "job")
-    return Forecast(_moment(farm.snapshot.now), {key: verdicts.of(key) for key in jobs}, exact)
+    return Forecast(
+        datetime.fromtimestamp(farm.snapshot.now, UTC),
+        {key: verdicts.of(key) for key in jobs},
+        exact,
+    )
 
 
 def _leaning(pace: Pace, way: int) -> Pace:
@@ -124,10 +128,10 @@ class Verdicts:
             start = None
         core_hours = sum(map(self._core_hours, layers)) if len(paces) == len(layers) else None
         return JobForecast(
-            _maybe(start),
-            _maybe(finish),
-            _maybe(earliest if paces else None),
-            _maybe(latest if self._quick else None),
+            moment_of(start),
+            moment_of(finish),
+            moment_of(earliest if paces else None),
+            moment_of(latest if self._quick else None),
             core_hours,
             why_not,
             reasons.blocker(job_id),
@@ -157,11 +161,3 @@ def _drawn(spans: Sequence[Span], now: float, finish: float) -> list[tuple[float
         moments = edges.tolist()
     steps = [(moment, round(cores, 3)) for moment, cores in zip(moments, held, strict=True)]
     return [*steps[:-1], (max(finish, steps[-1][0]), 0)] if steps else []
-
-
-def _moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
-
-
-def _maybe(seconds: float | None) -> datetime | None:
-    return None if seconds is None else _moment(seconds)

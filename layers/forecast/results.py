@@ -1,7 +1,7 @@
 """What a forecast answers."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from layers.history.values import LikeSource
@@ -76,3 +76,7 @@ class Forecast(NamedTuple):
         if state in ENDED:
             return JobForecast(why_not=ENDED[state])
         return self.jobs.get(job_id) or JobForecast(why_not="It is not in the forecast yet.")
+
+
+def moment_of(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

@@ -6,7 +6,7 @@ from math import exp, log
 import numpy as np
 
 from layers.forecast.farm import HostKind
-from layers.forecast.pace import SHORTEST
+from layers.history.values import SHORTEST
 
 EVIDENCE = 5  # A kind is taken to have run so many more chunks, at the usual speed.
 ROUNDS = 10

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from layers.forecast.farm import LayerLeft, Pace
-from layers.forecast.pace import SHORTEST
-from layers.history.values import SPEED_UP
+from layers.history.values import SHORTEST, SPEED_UP
 
 # Two Fibonacci numbers: any few ranks in a row then cover a distribution evenly.
 PERIOD, STRIDE = 377, 233

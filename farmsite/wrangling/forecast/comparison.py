@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 from rest_framework.exceptions import Throttled
 
 from layers.forecast.changes import Change, changed
-from layers.forecast.results import JobForecast
+from layers.forecast.results import JobForecast, moment_of
 from layers.forecaster.process import LONGEST_WAIT, ForecastUnavailable, forecaster
 from layers.forecaster.shared import baseline
 from sessions.access.actors import Actor
@@ -63,7 +63,7 @@ def play_both(changes: Sequence[Change]) -> Comparison:
     outcomes = []
     for key in sorted(before.jobs):
         old, new = farm.snapshot.sessions[key], tried.snapshot.sessions[key]
-        due, due_before = _moment(new.deadline), _moment(old.deadline)
+        due, due_before = moment_of(new.deadline), moment_of(old.deadline)
         was, will_be = before.of(key), after.of(key)
         lateness = is_late(will_be, due, before.at), is_late(was, due_before, before.at)
         outcomes.append(Outcome(key, new.name, due, due_before, was, will_be, *lateness))
@@ -77,10 +77,6 @@ def is_late(job: JobForecast, deadline: datetime | None, now: datetime) -> bool 
     if deadline < now or job.outlook(deadline) == "late":
         return True
     return False if job.finish else None
-
-
-def _moment(seconds: float | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
 
 
 _turns: dict[Hashable, tuple[threading.Lock, int]] = {}  # With how many hold or want each.
